@@ -1,0 +1,21 @@
+//! What tieout is asked, and what it answers.
+//!
+//! A front end builds a request, and a renderer reads a [`Report`]. Neither needs any other crate.
+
+mod diff_report;
+mod error;
+pub mod names;
+mod read;
+mod report;
+mod request;
+mod share;
+mod side;
+pub mod words;
+
+pub use diff_report::*;
+pub use error::{Error, ErrorDetail, Result};
+pub use read::{Format, ReadOptions};
+pub use report::*;
+pub use request::*;
+pub use share::{Allowance, Percent};
+pub use side::{Side, Sides};

@@ -1,0 +1,148 @@
+//! How to read a dataset, where its content does not say.
+
+use std::str::FromStr;
+
+use crate::{Error, Result, names};
+
+/// A file format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Delimited text with any separator.
+    Csv,
+    /// Delimited text with tabs.
+    Tsv,
+    /// Apache Parquet.
+    Parquet,
+}
+
+impl Format {
+    const NAMES: &[(&str, Format)] = &[("csv", Format::Csv), ("tsv", Format::Tsv), ("parquet", Format::Parquet)];
+}
+
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        choose("format", text, Self::NAMES)
+    }
+}
+
+/// The choice that `text` names, or an error that offers the nearest.
+pub(crate) fn choose<T: Copy>(what: &str, text: &str, choices: &[(&str, T)]) -> Result<T> {
+    let names = choices.iter().map(|choice| choice.0);
+    match names::find(text, names.clone()) {
+        Some(index) => Ok(choices[index].1),
+        None => Err(Error::new(format!("there is no {what} `{text}`")).help(names::suggest(text, names))),
+    }
+}
+
+/// Reading options. An ordinary file needs none of them.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// The format, where neither the name nor the content tells it.
+    pub format: Option<Format>,
+    /// The separator between fields.
+    pub delimiter: Option<u8>,
+    /// The quote around fields; `Some(None)` where quotes are plain text.
+    pub quote: Option<Option<u8>>,
+    /// Whether the first line names the columns. By default it does, unless `names` is given.
+    pub header: Option<bool>,
+    /// The names of the columns.
+    pub names: Option<Vec<String>>,
+    /// Lines to pass over at the start. When given, no other line is taken for a title.
+    pub skip: Option<u64>,
+    /// Lines to pass over at the end.
+    pub footer: u64,
+    /// Words that mean NULL in every column.
+    pub nulls: Vec<String>,
+    /// The label of the text encoding, such as `windows-1252`.
+    pub encoding: Option<String>,
+    /// The decimal mark, `.` or `,`.
+    pub decimal: Option<char>,
+    /// The order of dates (`dmy`, `mdy`, `dd/mm/yyyy`), or a `strftime` pattern.
+    pub date_format: Option<String>,
+    /// The zone of timestamps that have none, as an IANA name or an offset. UTC by default.
+    pub timezone: Option<String>,
+}
+
+type Setter = fn(&mut ReadOptions, &str) -> Result<()>;
+
+impl ReadOptions {
+    const SETTERS: &[(&str, Setter)] = &[
+        ("format", |options, value| put(&mut options.format, value.parse()?)),
+        ("delimiter", |options, value| put(&mut options.delimiter, one_byte("delimiter", value)?)),
+        ("quote", |options, value| {
+            let quote = if matches!(value, "" | "none") { None } else { Some(one_byte("quote", value)?) };
+            put(&mut options.quote, quote)
+        }),
+        ("header", |options, value| {
+            let choices = [("true", true), ("false", false), ("yes", true), ("no", false)];
+            put(&mut options.header, choose("header setting", value, &choices)?)
+        }),
+        ("names", |options, value| put(&mut options.names, names::split_list(value)?)),
+        ("skip", |options, value| put(&mut options.skip, lines("skip", value)?)),
+        ("footer", |options, value| lines("footer", value).map(|lines| options.footer = lines)),
+        ("nulls", |options, value| names::split_list(value).map(|words| options.nulls.extend(words))),
+        ("encoding", |options, value| put(&mut options.encoding, value.to_owned())),
+        ("decimal", |options, value| {
+            let choices = [(".", '.'), (",", ','), ("point", '.'), ("comma", ',')];
+            put(&mut options.decimal, choose("decimal mark", value, &choices)?)
+        }),
+        ("date-format", |options, value| put(&mut options.date_format, value.to_owned())),
+        ("timezone", |options, value| put(&mut options.timezone, value.to_owned())),
+    ];
+
+    /// Sets one option from its `NAME=VALUE` form.
+    pub fn set(&mut self, assignment: &str) -> Result<()> {
+        let (name, value) = assignment.split_once('=').ok_or_else(|| {
+            Error::new(format!("the reading option `{assignment}` has no value")).help("write it as NAME=VALUE")
+        })?;
+        choose("reading option", &name.replace('_', "-"), Self::SETTERS)?(self, value)
+    }
+}
+
+fn put<T>(option: &mut Option<T>, value: T) -> Result<()> {
+    *option = Some(value);
+    Ok(())
+}
+
+fn lines(option: &str, value: &str) -> Result<u64> {
+    value.parse().map_err(|_| Error::new(format!("`{option}` takes a number of lines, not `{value}`")))
+}
+
+fn one_byte(option: &str, value: &str) -> Result<u8> {
+    let byte = match (value, value.as_bytes()) {
+        ("tab" | "\\t", _) => Some(b'\t'),
+        ("space", _) => Some(b' '),
+        (_, &[byte]) => Some(byte),
+        _ => value.strip_prefix("\\x").and_then(|hex| u8::from_str_radix(hex, 16).ok()),
+    };
+    byte.filter(|byte| byte.is_ascii() && !b"\r\n".contains(byte)).ok_or_else(|| {
+        Error::new(format!("`{option}` takes one ASCII character, not `{value}`"))
+            .help("write the character itself, `tab`, `space`, or a code such as \\x01")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_are_set_by_name() {
+        let mut options = ReadOptions::default();
+        for assignment in ["delimiter=\\x01", "quote=none", "nulls=NA", "nulls=-,?", "date_format=%d=%m"] {
+            options.set(assignment).unwrap();
+        }
+        assert_eq!((options.delimiter, options.quote), (Some(1), Some(None)));
+        assert_eq!(options.nulls, ["NA", "-", "?"]);
+        assert_eq!(options.date_format.as_deref(), Some("%d=%m"));
+    }
+
+    #[test]
+    fn a_misspelt_option_offers_the_nearest() {
+        let error = ReadOptions::default().set("delimeter=;").unwrap_err();
+        assert_eq!(error.detail().help.as_deref(), Some("the closest name is `delimiter`"));
+    }
+}

@@ -1,0 +1,190 @@
+//! The answer to any request. Its JSON form is a stored format: fields may be added, never changed.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{DiffReport, Error, ErrorDetail};
+
+/// The version of the JSON form of a [`Report`].
+pub const FORMAT_VERSION: u32 = 1;
+
+/// What stands in place of each value of a masked column.
+pub const MASKED: &str = "[masked]";
+
+/// A value from the data, as text, or `None` for NULL.
+pub type Cell = Option<String>;
+
+/// The answer of one command.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of this format.
+    pub format_version: u32,
+    /// The command that ran.
+    pub kind: ReportKind,
+    /// How it ended.
+    pub verdict: Verdict,
+    /// What it found.
+    #[serde(flatten)]
+    pub findings: Findings,
+    /// The shell command that gives this report again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+}
+
+impl Report {
+    /// A report of the current format.
+    pub fn new(kind: ReportKind, verdict: Verdict, findings: Findings) -> Self {
+        Self { format_version: FORMAT_VERSION, kind, verdict, findings, command: None }
+    }
+
+    /// The report of a run that could not reach a verdict.
+    pub fn error(kind: ReportKind, error: &Error) -> Self {
+        Self::new(kind, Verdict::Error, Findings::Error { error: error.detail().clone() })
+    }
+
+    /// The findings of a diff, if this is one that ran to its end.
+    pub fn diff(&self) -> Option<&DiffReport> {
+        match &self.findings {
+            Findings::Diff(diff) => Some(diff),
+            _ => None,
+        }
+    }
+}
+
+/// A command.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ReportKind {
+    /// `tieout diff`.
+    Diff,
+    /// `tieout dedupe`.
+    Dedupe,
+    /// `tieout sql`.
+    Sql,
+    /// A command line that names no command.
+    Usage,
+}
+
+/// How a run ended. Later verdicts outrank earlier ones.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Everything was read, and nothing is wrong.
+    Pass,
+    /// As `pass`, with something to look at.
+    Warn,
+    /// The data is wrong.
+    Fail,
+    /// tieout could not tell.
+    Error,
+}
+
+impl Verdict {
+    /// The exit status of a process that ends with this verdict.
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Verdict::Pass | Verdict::Warn => 0,
+            Verdict::Fail => 1,
+            Verdict::Error => 2,
+        }
+    }
+}
+
+/// What a command found.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Findings {
+    /// The run stopped.
+    Error {
+        /// Why.
+        error: ErrorDetail,
+    },
+    /// How two datasets differ.
+    Diff(Box<DiffReport>),
+    /// How many copies were dropped.
+    Dedupe(DedupeReport),
+    /// The result of a query.
+    Sql(SqlReport),
+}
+
+/// A dataset, and how it was read.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Input {
+    /// Its name, as the user gave it.
+    pub name: String,
+    /// Its format, such as `csv`.
+    pub format: String,
+    /// The reading options in force, whether given or found.
+    pub read: BTreeMap<String, String>,
+    /// The condition that chose its rows.
+    #[serde(rename = "where", default, skip_serializing_if = "Option::is_none")]
+    pub filter: Option<String>,
+    /// Whatever was out of the ordinary in reading it, such as `skipped 2 title lines`.
+    pub notes: Vec<String>,
+}
+
+impl Input {
+    /// A dataset with nothing to note yet.
+    pub fn new(name: impl Into<String>, format: impl Into<String>) -> Self {
+        Self { name: name.into(), format: format.into(), ..Self::default() }
+    }
+}
+
+/// Where a row stands in its dataset.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Place {
+    /// The file, where the dataset has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The line on which the row starts in a text file, else its row number. Both count from 1.
+    pub line: u64,
+}
+
+impl Place {
+    /// A line or row of a dataset that is one file.
+    pub fn at(line: u64) -> Self {
+        Self { file: None, line }
+    }
+}
+
+/// The findings of `tieout dedupe`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct DedupeReport {
+    /// What was read.
+    pub data: Input,
+    /// The file that was written.
+    pub out: String,
+    /// The columns that make rows copies of each other; empty for all.
+    pub key: Vec<String>,
+    /// Rows read.
+    pub rows_read: u64,
+    /// Rows written.
+    pub rows_written: u64,
+    /// Written rows that stand for more than one.
+    pub rows_repeated: u64,
+}
+
+/// The findings of `tieout sql`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SqlReport {
+    /// The datasets that the query read.
+    pub inputs: Vec<Input>,
+    /// The names of the result's columns.
+    pub columns: Vec<String>,
+    /// How many rows the result has.
+    pub row_count: u64,
+    /// Its first rows; fewer than `row_count` when the result is long, and none when it went to `out`.
+    pub rows: Vec<Vec<Cell>>,
+    /// The file that holds the result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub out: Option<String>,
+}
