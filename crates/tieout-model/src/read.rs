@@ -47,6 +47,8 @@ pub struct ReadOptions {
     pub delimiter: Option<u8>,
     /// The quote around fields; `Some(None)` where quotes are plain text.
     pub quote: Option<Option<u8>>,
+    /// Whether a backslash escapes a quote inside a quoted field, as Spark writes it, in place of a second quote.
+    pub backslash: Option<bool>,
     /// Whether the first line names the columns. By default it does, unless `names` is given.
     pub header: Option<bool>,
     /// The names of the columns.
@@ -76,6 +78,10 @@ impl ReadOptions {
         ("quote", |options, value| {
             let quote = if matches!(value, "" | "none") { None } else { Some(one_byte("quote", value)?) };
             put(&mut options.quote, quote)
+        }),
+        ("escape", |options, value| {
+            let choices = [("\\", true), ("backslash", true), ("\"", false), ("quote", false)];
+            put(&mut options.backslash, choose("escape", value, &choices)?)
         }),
         ("header", |options, value| {
             let choices = [("true", true), ("false", false), ("yes", true), ("no", false)];

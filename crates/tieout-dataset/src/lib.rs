@@ -1,0 +1,39 @@
+//! What every source of rows is, and the machinery that all work on rows shares.
+//!
+//! A [`Dataset`] yields [`Batch`]es in parallel parts. A [`Context`] holds the threads, the memory limit and the
+//! means to cancel. A [`Partitioner`] sorts blocks into partitions, on disk once its budget is spent.
+
+mod batch;
+mod context;
+mod dataset;
+mod held;
+mod partition;
+mod row_set;
+mod rows;
+mod spool;
+pub mod storage;
+pub mod survey;
+pub mod vector;
+mod view;
+
+pub use arrow;
+pub use batch::{Batch, Meter, Positions, Records};
+pub use context::{Context, Progress};
+pub use dataset::{Dataset, Part, Parts, Scan, ScanRequest, Size, collect, for_each_batch, head, in_order};
+pub use held::{Held, Picked};
+pub use partition::{Block, Partitioner};
+pub use row_set::RowSet;
+pub use rows::{RowWriter, Rows};
+pub use spool::spool;
+pub use view::{Selector, View};
+
+/// The error for an Arrow kernel that refused arrays of tieout's own making.
+pub fn arrow_error(error: arrow::error::ArrowError) -> tieout_model::Error {
+    match error {
+        arrow::error::ArrowError::OffsetOverflowError(_) => {
+            tieout_model::Error::new("a few thousand values of one column hold more than 2 GB together")
+                .help("leave that column out with --ignore")
+        }
+        error => tieout_model::Error::internal(error),
+    }
+}

@@ -1,0 +1,29 @@
+//! Pairs the rows of two datasets, within a memory limit.
+//!
+//! One pass writes a *ledger*: for each row a hash of its key, a fingerprint of all its cells, and its position.
+//! The *sieve* groups the ledger by key and cancels rows whose fingerprints are equal. Only the *doubts* that are
+//! left reach the rules for values: from the rows that were held, or read again, or past the limit from disk.
+
+mod attempt;
+mod compare;
+mod doubts;
+mod engine;
+mod key;
+mod ledger;
+mod overflow;
+mod paths;
+mod plan;
+mod resolve;
+mod run;
+mod sieve;
+mod sink;
+mod skew;
+mod spelling;
+mod tally;
+mod tangle;
+
+pub use paths::{Path, display_names};
+pub use plan::{Column, Origin, Plan};
+pub use run::{Outcome, diff};
+pub use sink::{Repeat, Sink};
+pub use tally::{CellTally, Tally};

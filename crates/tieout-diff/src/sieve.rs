@@ -1,0 +1,267 @@
+//! Groups a ledger by key, and cancels the rows whose fingerprints are equal.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use tieout_dataset::{Context, RowSet};
+use tieout_model::{Result, Side, Sides};
+
+use crate::doubts::{Doubts, Pair, Row};
+use crate::engine::Engine;
+use crate::ledger::{Entry, Ledger};
+use crate::{Repeat, Sink, Tally, skew};
+
+/// What the stages of one attempt share.
+pub struct Job<'a> {
+    pub engine: &'a Engine<'a>,
+    pub sink: &'a dyn Sink,
+    /// A position beyond the last row of each side.
+    pub ends: Sides<u64>,
+    /// Rows that are copies of a row that matched.
+    pub copies: Sides<RowSet>,
+}
+
+/// The result of a sieve.
+pub struct Sieved {
+    pub tally: Tally,
+    /// One set of doubts from each thread; or if they were too many to keep, just their rows.
+    pub doubts: Result<Vec<Doubts>, Sides<RowSet>>,
+}
+
+/// The first sieve sees every row, and so counts repeated keys. It alone may run out of memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Round {
+    First,
+    Later,
+}
+
+impl Job<'_> {
+    pub fn new_doubts(&self, context: &Context) -> Doubts {
+        Doubts::new(
+            self.ends.source,
+            self.engine.plan.views.source.size().rows as usize / self.engine.chunk_rows(context),
+        )
+    }
+
+    pub fn sieve(&self, ledger: &Ledger, round: Round, context: &Context) -> Result<Sieved> {
+        let wanted = self.ends.map(RowSet::new);
+        let (kept, overflowed) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let start = || Sifter::new(self, round, context);
+        let sifters = context.each(ledger.partitions(), start, |sifter, partition| {
+            let size = ledger.size(partition, Side::Source) + ledger.size(partition, Side::Target);
+            let before = sifter.doubts.size;
+            if round == Round::First && size > (context.share(10) / context.threads).min(1 << 36) {
+                overflowed.store(true, Relaxed);
+                skew::sift(sifter, ledger, partition, &wanted, context)?;
+            } else {
+                sifter.sift(ledger, partition)?;
+            }
+            let added = sifter.doubts.size - before;
+            if round == Round::First
+                && (kept.fetch_add(added, Relaxed) + added > context.share(10) || overflowed.load(Relaxed))
+            {
+                overflowed.store(true, Relaxed);
+                sifter.doubts.drain_into(&wanted);
+            }
+            sifter.report_repeats()
+        })?;
+        let (tallies, mut doubts): (Vec<_>, Vec<_>) =
+            sifters.into_iter().map(|sifter| (sifter.tally, sifter.doubts)).unzip();
+        let tally = tallies.into_iter().collect();
+        if !overflowed.into_inner() {
+            return Ok(Sieved { tally, doubts: Ok(doubts) });
+        }
+        doubts.iter_mut().for_each(|doubts| doubts.drain_into(&wanted));
+        Ok(Sieved { tally, doubts: Err(wanted) })
+    }
+}
+
+/// The rows of one key that have one fingerprint, and how many of them cancel.
+#[derive(Clone, Copy, Default)]
+pub struct Run {
+    pub real: Sides<u64>,
+    pub blank: Sides<u64>,
+}
+
+impl Run {
+    pub fn count(&mut self, side: Side, entry: &Entry) {
+        (if entry.is_blank() { &mut self.blank } else { &mut self.real })[side] += 1;
+    }
+
+    /// Cancels as many rows as both sides have, real ones before blank ones, and skips the other blank ones.
+    /// Gives how many real rows of each side that used up. Under a tolerance an equal row may be the only partner of
+    /// another, so unless told `always` it cancels only rows of NULLs, to which no other row is near.
+    pub fn cancel(&self, always: bool, tally: &mut Tally) -> Sides<u64> {
+        if !always && self.blank == Sides::default() {
+            return Sides::default();
+        }
+        let all = Sides::from_fn(|side| self.real[side] + self.blank[side]);
+        let matched = all.source.min(all.target);
+        tally.matched += matched;
+        Sides::from_fn(|side| {
+            tally.skipped[side] += all[side] - matched.max(self.real[side]);
+            matched.min(self.real[side])
+        })
+    }
+}
+
+/// One thread's part of a sieve.
+pub struct Sifter<'a> {
+    pub job: &'a Job<'a>,
+    pub tally: Tally,
+    doubts: Doubts,
+    counts_repeats: bool,
+    repeats: Sides<Vec<Repeat>>,
+    /// The entries of a partition: the source's, and then the target's.
+    entries: Vec<Entry>,
+    /// For each entry, the next with its key.
+    next: Vec<u32>,
+    /// A hash table of the first entry with each key.
+    slots: Vec<u32>,
+    /// The first entry with each key.
+    heads: Vec<u32>,
+    group: Vec<(Side, Entry)>,
+    left: Sides<Vec<Row>>,
+}
+
+const NONE: u32 = u32::MAX;
+
+fn row_of(entry: &Entry) -> Row {
+    Row { position: entry.position(), print: entry.row }
+}
+
+impl<'a> Sifter<'a> {
+    fn new(job: &'a Job<'a>, round: Round, context: &Context) -> Self {
+        Self {
+            job,
+            tally: Tally::default(),
+            doubts: job.new_doubts(context),
+            counts_repeats: round == Round::First && !job.engine.key.is_empty(),
+            repeats: Sides::default(),
+            entries: Vec::new(),
+            next: Vec::new(),
+            slots: Vec::new(),
+            heads: Vec::new(),
+            group: Vec::new(),
+            left: Sides::default(),
+        }
+    }
+
+    fn sift(&mut self, ledger: &Ledger, partition: usize) -> Result<()> {
+        self.entries.clear();
+        let mut sources = 0;
+        for side in Side::BOTH {
+            sources = self.entries.len() as u32;
+            ledger
+                .take(partition, side)
+                .try_for_each(|block| block.map(|block| self.entries.extend_from_slice(&block)))?;
+        }
+        self.link();
+        let (entries, next, heads) =
+            (std::mem::take(&mut self.entries), std::mem::take(&mut self.next), std::mem::take(&mut self.heads));
+        for &head in &heads {
+            let (first, other) = (&entries[head as usize], next[head as usize]);
+            // Nearly always a key has one row on each side.
+            if let Some(second) = entries.get(other as usize)
+                && head < sources
+                && other >= sources
+                && next[other as usize] == NONE
+            {
+                if first.row == second.row {
+                    self.tally.matched += 1;
+                    continue;
+                } else if !first.is_blank() && !second.is_blank() {
+                    self.doubts.add_pair(Pair::of(row_of(first), row_of(second)));
+                    continue;
+                }
+            }
+            let members =
+                std::iter::successors(Some(head), |&index| Some(next[index as usize]).filter(|&next| next != NONE));
+            self.group.clear();
+            self.group.extend(
+                members
+                    .map(|index| (if index < sources { Side::Source } else { Side::Target }, entries[index as usize])),
+            );
+            self.sift_group();
+        }
+        (self.entries, self.next, self.heads) = (entries, next, heads);
+        Ok(())
+    }
+
+    /// Chains the entries of each key behind its first.
+    fn link(&mut self) {
+        let bits = (self.entries.len() * 2).next_power_of_two().ilog2().max(1);
+        self.slots.clear();
+        self.slots.resize(1 << bits, NONE);
+        self.next.clear();
+        self.next.resize(self.entries.len(), NONE);
+        self.heads.clear();
+        let (entries, slots, next) = (&self.entries[..], &mut self.slots[..], &mut self.next[..]);
+        for (index, entry) in entries.iter().enumerate() {
+            let mut slot = (entry.key().0 >> (64 - bits)) as usize;
+            loop {
+                let head = slots[slot];
+                if head == NONE {
+                    slots[slot] = index as u32;
+                    self.heads.push(index as u32);
+                    break;
+                } else if entries[head as usize].key() == entry.key() {
+                    next[index] = std::mem::replace(&mut next[head as usize], index as u32);
+                    break;
+                }
+                slot = (slot + 1) & (slots.len() - 1);
+            }
+        }
+    }
+
+    /// Any key, with any number of rows.
+    fn sift_group(&mut self) {
+        let mut group = std::mem::take(&mut self.group);
+        group.sort_unstable_by_key(|(_, entry)| (entry.row, entry.position()));
+        for side in Side::BOTH {
+            let rows = group
+                .iter()
+                .filter(|(own, entry)| *own == side && !entry.is_blank())
+                .map(|(_, entry)| entry.position());
+            self.count_key(side, Repeat { first: rows.clone().min().unwrap_or(0), rows: rows.count() as u64 });
+            self.left[side].clear();
+        }
+        let runs = group.chunk_by(|a, b| a.1.row == b.1.row).map(|members| {
+            let mut run = Run::default();
+            members.iter().for_each(|(side, entry)| run.count(*side, entry));
+            (run, members)
+        });
+        let always = !self.job.engine.tolerant || runs.clone().all(|(run, _)| run.real.source == run.real.target);
+        for (run, members) in runs {
+            let used = run.cancel(always, &mut self.tally);
+            for side in Side::BOTH {
+                let real = members.iter().filter(|(own, entry)| *own == side && !entry.is_blank());
+                for (_, entry) in real.skip(used[side] as usize) {
+                    if used[side] > 0 {
+                        self.job.copies[side].insert(entry.position());
+                    }
+                    self.left[side].push(row_of(entry));
+                }
+            }
+        }
+        self.doubts.add_group(self.left.as_ref().map(Vec::as_slice));
+        self.group = group;
+    }
+
+    /// Counts the rows that one side has of one key.
+    pub fn count_key(&mut self, side: Side, key: Repeat) {
+        if self.counts_repeats && key.rows > 1 {
+            self.tally.repeated[side].keys += 1;
+            self.tally.repeated[side].rows += key.rows;
+            self.repeats[side].push(key);
+        }
+    }
+
+    fn report_repeats(&mut self) -> Result<()> {
+        for side in Side::BOTH {
+            if !self.repeats[side].is_empty() {
+                self.job.sink.repeated(side, std::mem::take(&mut self.repeats[side]))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! Pairs rows that share a key: sorted by value, merged, and the rest paired in order.
+
+use std::cmp::Ordering;
+
+use arrow::array::ArrayRef;
+use tieout_dataset::{Context, Held};
+use tieout_model::{Result, Side, Sides};
+use tieout_values::{Form, Value};
+
+use crate::doubts::{Doubts, Pair, Row, Tangles};
+use crate::sieve::Job;
+
+impl Job<'_> {
+    /// Turns the tangles of `doubts` into pairs and rows without a partner.
+    pub fn untangle(&self, held: Sides<&Held>, doubts: &mut Vec<Doubts>, context: &Context) -> Result<()> {
+        let tangles: Vec<Tangles> = doubts.iter_mut().map(|doubts| std::mem::take(&mut doubts.tangles)).collect();
+        let per_chunk = self.engine.chunk_rows(context);
+        let chunks: Vec<_> = tangles
+            .iter()
+            .flat_map(|tangles| {
+                let chunk_of =
+                    move |group: &Sides<std::ops::Range<usize>>| (group.source.start + group.target.start) / per_chunk;
+                tangles.groups.chunk_by(move |a, b| chunk_of(a) == chunk_of(b)).map(move |groups| (tangles, groups))
+            })
+            .collect();
+        if chunks.is_empty() {
+            return Ok(());
+        }
+        // Values under a tolerance sort last, so that rows which could match stand together.
+        let mut columns: Vec<usize> =
+            self.engine.columns().filter(|column| !self.engine.key.contains(column)).collect();
+        columns.sort_by_key(|&column| self.engine.form(column).is_tolerant());
+
+        doubts.extend(context.each(
+            chunks.len(),
+            || self.new_doubts(context),
+            |doubts, chunk| {
+                let (tangles, groups) = chunks[chunk];
+                let span = Sides::from_fn(|side| groups[0][side].start..groups[groups.len() - 1][side].end);
+                let rows = Sides::from_fn(|side| &tangles.rows[side][span[side].clone()]);
+                let picked = Sides::try_from_fn(|side| held[side].pick(rows[side].iter().map(|row| row.position)))?;
+                let gather = |&column: &usize| {
+                    Ok((self.engine.form(column), Sides::try_from_fn(|side| picked[side].column(column))?))
+                };
+                let table = Table { rows, columns: columns.iter().map(gather).collect::<Result<_>>()? };
+                for group in groups {
+                    self.merge(
+                        &table,
+                        Sides::from_fn(|side| group[side].clone().map(|row| row - span[side].start).collect()),
+                        doubts,
+                    );
+                }
+                Ok(())
+            },
+        )?);
+        Ok(())
+    }
+
+    fn merge(&self, table: &Table, mut members: Sides<Vec<usize>>, doubts: &mut Doubts) {
+        for side in Side::BOTH {
+            table.sort(side, &mut members[side]);
+        }
+        let row = |side: Side, member: usize| table.rows[side][member];
+        let (mut next, mut left, mut last_matched) =
+            (Sides::<usize>::default(), Sides::<Vec<Row>>::default(), Sides::default());
+        loop {
+            let behind = match (members.source.get(next.source), members.target.get(next.target)) {
+                (None, None) => break,
+                (Some(&source), Some(&target)) if table.matches(source, target) => {
+                    doubts.add_pair(Pair::of(row(Side::Source, source), row(Side::Target, target)));
+                    last_matched = Sides {
+                        source: Some(row(Side::Source, source).print),
+                        target: Some(row(Side::Target, target).print),
+                    };
+                    next = next.map(|next| next + 1);
+                    continue;
+                }
+                (Some(&source), Some(&target))
+                    if table.order((Side::Source, source), (Side::Target, target)).is_gt() =>
+                {
+                    Side::Target
+                }
+                (Some(_), _) => Side::Source,
+                (None, Some(_)) => Side::Target,
+            };
+            let passed = row(behind, members[behind][next[behind]]);
+            if last_matched[behind] == Some(passed.print) {
+                self.copies[behind].insert(passed.position);
+            }
+            left[behind].push(passed);
+            next[behind] += 1;
+        }
+        let pairs = if self.engine.key.is_empty() { 0 } else { left.source.len().min(left.target.len()) };
+        (0..pairs).for_each(|index| doubts.add_pair(Pair::of(left.source[index], left.target[index])));
+        Side::BOTH.into_iter().for_each(|side| left[side][pairs..].iter().for_each(|&row| doubts.add_lone(side, row)));
+    }
+}
+
+/// The rows of some tangles. Values are read as they are needed, since most comparisons end at the first column.
+struct Table<'a> {
+    rows: Sides<&'a [Row]>,
+    columns: Vec<(&'a Form, Sides<ArrayRef>)>,
+}
+
+impl Table<'_> {
+    fn value(&self, column: usize, (side, row): (Side, usize)) -> Value<'_> {
+        let (form, arrays) = &self.columns[column];
+        form.identity(side, form.cell(side, &arrays[side], row))
+    }
+
+    fn order(&self, a: (Side, usize), b: (Side, usize)) -> Ordering {
+        let mut orders =
+            (0..self.columns.len()).map(|column| self.value(column, a).cmp_by_size(&self.value(column, b)));
+        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    }
+
+    fn matches(&self, source: usize, target: usize) -> bool {
+        let matches = |column: usize| {
+            self.columns[column]
+                .0
+                .matches(&self.value(column, (Side::Source, source)), &self.value(column, (Side::Target, target)))
+        };
+        self.rows.source[source].print == self.rows.target[target].print || (0..self.columns.len()).all(matches)
+    }
+
+    /// Sorts by one column at a time, and only the rows that the columns before left equal.
+    fn sort(&self, side: Side, members: &mut [usize]) {
+        members.sort_unstable_by_key(|&member| self.rows[side][member].position);
+        let mut pending = vec![(0..members.len(), 0)];
+        while let Some((span, column)) = pending.pop() {
+            if span.len() < 2 || column == self.columns.len() {
+                continue;
+            }
+            let mut values: Vec<(Value, usize)> =
+                members[span.clone()].iter().map(|&member| (self.value(column, (side, member)), member)).collect();
+            values.sort_by(|a, b| a.0.cmp_by_size(&b.0));
+            members[span.clone()].iter_mut().zip(&values).for_each(|(member, value)| *member = value.1);
+            let mut start = span.start;
+            for equal in values.chunk_by(|a, b| a.0 == b.0) {
+                pending.extend((equal.len() > 1).then_some((start..start + equal.len(), column + 1)));
+                start += equal.len();
+            }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Fingerprints of the commonest arrays, with one dispatch on type for each array.
+
+use arrow::array::{Array, AsArray, StringArray};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::*;
+
+use super::{Printer, Way, per_day};
+use crate::column::{Kind, nanos_in};
+use crate::form::Shape;
+use crate::number::power_of_ten;
+use crate::spelling::Evidence;
+use crate::text::{self, quick_decimal};
+use crate::{Float, Value, Width};
+
+/// Adds `print(row)` to the sum of each row that is not NULL, and `null` to the others.
+#[inline(always)]
+pub(super) fn add_each(
+    nulls: Option<&NullBuffer>,
+    sums: &mut [u128],
+    null: u128,
+    mut print: impl FnMut(usize) -> u128,
+) {
+    match nulls.filter(|nulls| nulls.null_count() > 0) {
+        None => sums.iter_mut().enumerate().for_each(|(row, sum)| *sum = sum.wrapping_add(print(row))),
+        Some(nulls) => {
+            sums.iter_mut().for_each(|sum| *sum = sum.wrapping_add(null));
+            nulls.valid_indices().for_each(|row| sums[row] = sums[row].wrapping_sub(null).wrapping_add(print(row)));
+        }
+    }
+}
+
+impl Printer<'_> {
+    /// Adds the fingerprints if there is a kernel for this array, and says whether there was.
+    pub(super) fn add_quickly(&mut self, array: &dyn Array, sums: &mut [u128]) -> bool {
+        use DataType::*;
+        let (form, reader) = (self.form, &self.form.readers[self.side]);
+        let verbatim =
+            self.way == Way::Bytes || (matches!(form.shape, Shape::Text) && !form.prints_bytes() && !reader.padded);
+        match array.data_type() {
+            _ if !verbatim || reader.null_words => {}
+            Utf8 => return self.add_bytes(array.as_string::<i32>(), sums),
+            Binary => return self.add_bytes(array.as_binary::<i32>(), sums),
+            _ => {}
+        }
+        if self.way != Way::Value {
+            return false;
+        }
+        let local = reader.zone.is_some() && !matches!(reader.kind, Kind::Timestamp { zoned: true, .. });
+        // How many of the form's units one stored unit is.
+        let factor = match (&form.shape, array.data_type()) {
+            (_, Utf8) => return self.add_text(array.as_string(), sums),
+            (Shape::Float(Width::Double), Float64) => return self.add_floats::<Float64Type>(array, sums),
+            (Shape::Float(Width::Single), Float32) => return self.add_floats::<Float32Type>(array, sums),
+            (Shape::Bool, Boolean) => {
+                let (bits, prints) = (array.as_boolean().values(), [0, 1].map(|bit| self.salt.word(bit)));
+                add_each(array.nulls(), sums, self.salt.null, |row| prints[usize::from(bits.value(row))]);
+                return true;
+            }
+            (Shape::Exact { scale }, Decimal32(_, own) | Decimal64(_, own) | Decimal128(_, own)) => {
+                power_of_ten(scale - i32::from(*own))
+            }
+            (Shape::Exact { scale }, integer) if integer.is_integer() => power_of_ten(*scale),
+            (Shape::Instant { .. }, _) if local || form.dates_apart => None,
+            (Shape::Instant { unit }, Date32) => Some(per_day(*unit)),
+            (Shape::Instant { unit }, Timestamp(own, _)) => Some(nanos_in(own) / unit),
+            (Shape::Instant { unit: 1 }, Decimal128(..)) => Some(1),
+            (Shape::Time, Time32(own) | Time64(own)) => Some(nanos_in(own)),
+            _ => None,
+        };
+        let Some(factor) = factor.and_then(|factor| i64::try_from(factor).ok()).filter(|&factor| factor > 0) else {
+            return false;
+        };
+        let (data, signed) = (array.to_data(), !array.data_type().is_unsigned_integer());
+        match (array.data_type().primitive_width(), signed) {
+            (Some(1), true) => self.add_words(data.buffer::<i8>(0), array, factor, sums),
+            (Some(2), true) => self.add_words(data.buffer::<i16>(0), array, factor, sums),
+            (Some(4), true) => self.add_words(data.buffer::<i32>(0), array, factor, sums),
+            (Some(8), true) => self.add_words(data.buffer::<i64>(0), array, factor, sums),
+            (Some(1), false) => self.add_words(data.buffer::<u8>(0), array, factor, sums),
+            (Some(2), false) => self.add_words(data.buffer::<u16>(0), array, factor, sums),
+            (Some(4), false) => self.add_words(data.buffer::<u32>(0), array, factor, sums),
+            (Some(8), false) => self.add_wide(data.buffer::<u64>(0), array, factor, sums),
+            (Some(16), _) => self.add_wide(data.buffer::<i128>(0), array, factor, sums),
+            _ => return false,
+        }
+        true
+    }
+
+    fn add_words<T: Copy + Into<i64>>(&self, words: &[T], array: &dyn Array, factor: i64, sums: &mut [u128]) {
+        let (words, salt) = (&words[..sums.len()], self.salt.clone());
+        if factor == 1 {
+            add_each(array.nulls(), sums, salt.null, |row| salt.word(words[row].into()));
+        } else {
+            add_each(array.nulls(), sums, salt.null, |row| {
+                salt.wide(i128::from(words[row].into()) * i128::from(factor))
+            });
+        }
+    }
+
+    fn add_wide<T: Copy + Into<i128>>(&mut self, words: &[T], array: &dyn Array, factor: i64, sums: &mut [u128]) {
+        let (words, salt) = (&words[..sums.len()], self.salt.clone());
+        add_each(array.nulls(), sums, salt.null, |row| match words[row].into() {
+            word if factor == 1 => salt.wide(word),
+            word => word.checked_mul(factor.into()).map_or_else(|| self.of_cell(array, row), |word| salt.wide(word)),
+        });
+    }
+
+    fn add_floats<T: ArrowPrimitiveType<Native: Into<f64>>>(&self, array: &dyn Array, sums: &mut [u128]) -> bool {
+        let (floats, salt) = (&array.as_primitive::<T>().values()[..sums.len()], self.salt.clone());
+        add_each(array.nulls(), sums, salt.null, |row| salt.word(Float::bits(floats[row].into()) as i64));
+        true
+    }
+
+    fn add_bytes<T: ByteArrayType<Offset = i32>>(
+        &self,
+        array: &arrow::array::GenericByteArray<T>,
+        sums: &mut [u128],
+    ) -> bool {
+        let (offsets, bytes, mut salt) = (&array.value_offsets()[..=sums.len()], array.value_data(), self.salt.clone());
+        if self.form.empty_is_null {
+            salt.take_empty_for_null();
+        }
+        add_each(array.nulls(), sums, salt.null, |row| {
+            salt.bytes(&bytes[offsets[row] as usize..offsets[row + 1] as usize])
+        });
+        true
+    }
+
+    /// Text opposite a declared column. Each closure reads the usual spelling, and leaves the rest to the form.
+    fn add_text(&mut self, array: &StringArray, sums: &mut [u128]) -> bool {
+        let (form, salt) = (self.form, self.salt.clone());
+        let reader = &form.readers[self.side];
+        let spelling = &reader.settled.spelling;
+        let decimal = |text: &str, seen: &mut Evidence| {
+            quick_decimal(text.as_bytes(), seen).filter(|&(_, places)| places == 0 || !spelling.decimal_comma)
+        };
+        match form.shape {
+            Shape::Exact { scale } => self.add_read(array, sums, |text, seen| {
+                let (digits, places) = decimal(text, seen)?;
+                Some(salt.word(digits.checked_mul(i64::try_from(power_of_ten(scale - places)?).ok()?)?))
+            }),
+            Shape::Float(Width::Double) => self.add_read(array, sums, |text, seen| {
+                // Up to 15 digits, a decimal is the shortest spelling of its nearest float.
+                let (digits, places) = decimal(text, seen).filter(|(digits, _)| digits.abs() < 10i64.pow(15))?;
+                Some(salt.word(Float::bits(crate::Number::new(digits.into(), places).to_f64()) as i64))
+            }),
+            Shape::Instant { unit } if reader.zone.is_none() && !form.dates_apart && !form.nested => {
+                let (per_day, unit) = (per_day(unit), unit as i64);
+                self.add_read(array, sums, |text, seen| {
+                    let stamp = text::stamp(text, spelling, true, seen)?;
+                    let nanos = stamp.time.unwrap_or(0) - i64::from(stamp.offset.unwrap_or(0)) * 1_000_000_000;
+                    let units = if nanos == 0 { 0 } else { (nanos % unit == 0).then(|| nanos / unit)? };
+                    Some(salt.wide(i128::from(stamp.day) * per_day + i128::from(units)))
+                });
+            }
+            _ => add_each(array.nulls(), sums, salt.null, |row| self.of_text(array.value(row))),
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn add_read(&mut self, array: &StringArray, sums: &mut [u128], read: impl Fn(&str, &mut Evidence) -> Option<u128>) {
+        let mut seen = Evidence::default();
+        add_each(array.nulls(), sums, self.salt.null, |row| {
+            let text = array.value(row);
+            read(text, &mut seen).unwrap_or_else(|| self.of_stored(Value::text(text)))
+        });
+        self.form.readers[self.side].note(seen);
+    }
+}
