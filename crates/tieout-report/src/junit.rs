@@ -1,0 +1,67 @@
+//! The report as JUnit XML.
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use tieout_model::{Error, Report, Result, Verdict};
+
+use crate::show::{Phrase, Room};
+use crate::text::Page;
+use crate::view::{Check, View, command_name};
+use crate::{TextStyle, text};
+
+const ROOM: Room = Room { value: 60, change: 60, name: 250, words: 1_000, items: 20 };
+const STYLE: TextStyle = TextStyle { color: false, width: 120 };
+const EVIDENCE_ROWS: usize = 20;
+
+/// The report as one JUnit test suite, which has a failure exactly when the verdict is `fail`.
+///
+/// A diff has a test case for its rows, one for its set of columns, and one for each compared column.
+pub fn junit(report: &Report) -> Result<String> {
+    let view = View::of(report);
+    let name = command_name(report.kind);
+    let class = name.replace(' ', ".");
+    let whole = text(report, STYLE);
+    let has_failed = report.verdict == Verdict::Fail;
+
+    let mut suite = TestSuite::new(&name);
+    suite.add_test_cases(view.checks.iter().map(|check| test_case(check, &class, has_failed)));
+    // Whatever the checks do not account for must still reach the CI server.
+    if view.checks.is_empty() || report.verdict == Verdict::Error || (has_failed && suite.failures == 0) {
+        let status = match report.verdict {
+            Verdict::Pass | Verdict::Warn => TestCaseStatus::success(),
+            Verdict::Fail => setback(NonSuccessKind::Failure, &view.headline, &whole),
+            Verdict::Error => setback(NonSuccessKind::Error, &view.headline, &whole),
+        };
+        let mut case = TestCase::new("run", status);
+        case.set_classname(&class);
+        suite.add_test_case(case);
+    }
+    suite.add_properties(view.command.iter().map(|command| ("command".to_owned(), command.plain(ROOM))));
+    suite.set_system_out(whole);
+    let mut document = quick_junit::Report::new("tieout");
+    document.add_test_suite(suite);
+    document.to_string().map_err(Error::internal)
+}
+
+fn test_case(check: &Check, class: &str, has_failed: bool) -> TestCase {
+    let status = match check.failures.first().filter(|_| has_failed) {
+        None => TestCaseStatus::success(),
+        Some(first) => {
+            let mut page = Page::new(STYLE);
+            check.failures.iter().for_each(|failure| page.sentence(failure));
+            for table in &check.evidence {
+                page.gap();
+                page.titled_table(table, EVIDENCE_ROWS);
+            }
+            setback(NonSuccessKind::Failure, first, &page.finish())
+        }
+    };
+    let mut case = TestCase::new(check.name.plain(ROOM), status);
+    case.set_classname(check.group.map_or(class.to_owned(), |group| format!("{class}.{group}")));
+    case
+}
+
+fn setback(kind: NonSuccessKind, message: &Phrase, description: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_message(message.plain(ROOM)).set_description(description);
+    status
+}
