@@ -154,6 +154,11 @@ impl Form {
         matches!(self.shape, Shape::Loose)
     }
 
+    /// The tolerances in words, such as `within 0.01`. For a nested column, those of the first field that has any.
+    pub fn tolerance(&self) -> Option<String> {
+        self.margins.describe().or_else(|| self.children().find_map(Form::tolerance))
+    }
+
     /// Whether a tolerance applies to the column or to anything inside it.
     pub fn is_tolerant(&self) -> bool {
         !self.margins.is_empty() || self.children().any(Form::is_tolerant)

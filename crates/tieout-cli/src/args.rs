@@ -1,0 +1,106 @@
+//! The commands, and the options that they share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use clap::{Parser, Subcommand, ValueEnum};
+use tieout::{Data, Error, Report, ReportKind, Result, Session, Settings, names};
+
+use crate::diff_args::DiffArgs;
+
+/// Proves that data arrived whole, and says why when it did not.
+#[derive(Parser)]
+#[command(name = "tieout", version, after_help = "Exit status: 0 pass, 1 the data is wrong, 2 tieout could not tell.")]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compare every row and cell of two datasets, and say why they differ
+    Diff(Box<DiffArgs>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum OutputFormat {
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Any command")]
+pub struct Shared {
+    /// What to print on standard output
+    #[arg(long, global = true, default_value = "text")]
+    pub format: OutputFormat,
+    /// Also write the report to a file: .html, .xml (JUnit), .json, .md or .xlsx
+    #[arg(long, global = true, value_name = "FILE")]
+    pub report: Vec<PathBuf>,
+    /// Show no value of these columns anywhere
+    #[arg(long, global = true, value_name = "COLS")]
+    mask: Vec<String>,
+    /// Spill to disk past this much memory, such as 512MB [default: half of what there is]
+    #[arg(long, global = true, value_name = "SIZE")]
+    memory_limit: Option<ByteSize>,
+    /// How many threads work [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl Shared {
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        settings.memory_limit = self.memory_limit.map(|limit| limit.as_u64());
+        settings.threads = self.threads.map(usize::from);
+        settings.mask = columns(&self.mask)?;
+        if settings.memory_limit.is_some_and(|limit| limit < 1000) {
+            return Err(Error::new("--memory-limit has no unit").help("write it like 512MB or 4GB"));
+        }
+        Ok(settings)
+    }
+}
+
+impl Command {
+    pub fn kind(&self) -> ReportKind {
+        match self {
+            Command::Diff(_) => ReportKind::Diff,
+        }
+    }
+
+    /// The locations that no output may replace.
+    pub fn inputs(&self) -> Vec<&str> {
+        match self {
+            Command::Diff(args) => vec![&args.source, &args.target],
+        }
+    }
+
+    /// The SQL on the command line, which may hold values from the data.
+    pub fn sql(&self) -> Vec<&str> {
+        match self {
+            Command::Diff(args) => args.filters(),
+        }
+    }
+
+    pub fn run(&self, session: &Session) -> Result<Report> {
+        match self {
+            Command::Diff(args) => session.diff(&args.request()?),
+        }
+    }
+}
+
+/// The names in an option that repeats and takes lists.
+pub fn columns(lists: &[String]) -> Result<Vec<String>> {
+    Ok(lists.iter().map(|list| names::split_list(list)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// The dataset at `location`, read with these `NAME=VALUE` options.
+pub fn data<'a>(location: &str, options: impl IntoIterator<Item = &'a String>) -> Result<Data> {
+    let mut data = Data::from(location);
+    options.into_iter().try_for_each(|option| data.read.set(option))?;
+    Ok(data)
+}

@@ -1,0 +1,150 @@
+//! The options of `tieout diff`.
+
+use std::path::PathBuf;
+
+use tieout::{Allowance, DiffRequest, Error, Key, Percent, Result, Tolerance, names};
+
+use crate::args::{columns, data};
+
+const EXAMPLES: &str = "Examples:
+  tieout diff before.csv after.parquet
+  tieout diff before.csv after.csv --key id --ignore loaded_at --abs-tol amount=0.01
+  tieout diff before.csv after.csv --report diff.html --breaks breaks/
+
+COLS is a comma-separated list, and the option repeats. A name in double quotes may hold anything.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct DiffArgs {
+    /// The data as it was: a CSV or Parquet file, or - for standard input
+    pub source: String,
+    /// The data under test
+    pub target: String,
+
+    /// Pair rows by these columns [default: a key that tieout finds]
+    #[arg(short, long, value_name = "COLS", help_heading = "Rows")]
+    key: Vec<String>,
+    /// Use no key: every copy of a row counts
+    #[arg(long, conflicts_with = "key", help_heading = "Rows")]
+    no_key: bool,
+    /// Compare only the rows that meet a SQL condition
+    #[arg(long = "where", value_name = "SQL", help_heading = "Rows", allow_hyphen_values = true)]
+    filter: Option<String>,
+    /// The same, for the source only
+    #[arg(long, value_name = "SQL", help_heading = "Rows", allow_hyphen_values = true)]
+    where_source: Option<String>,
+    /// The same, for the target only
+    #[arg(long, value_name = "SQL", help_heading = "Rows", allow_hyphen_values = true)]
+    where_target: Option<String>,
+
+    /// Compare only these columns, and the key
+    #[arg(long, value_name = "COLS", help_heading = "Columns")]
+    columns: Vec<String>,
+    /// Leave these columns out
+    #[arg(long, value_name = "COLS", help_heading = "Columns")]
+    ignore: Vec<String>,
+    /// Pair a source column with a target column of another name
+    #[arg(long, value_name = "SOURCE=TARGET", help_heading = "Columns")]
+    map: Vec<String>,
+    /// Read a column of text as text, integer, number, boolean, date, timestamp, time, uuid or json
+    #[arg(long = "type", value_name = "COL=TYPE", help_heading = "Columns")]
+    types: Vec<String>,
+    /// Accept declared types of different kinds
+    #[arg(long, help_heading = "Columns")]
+    ignore_types: bool,
+
+    /// Let numbers differ by up to X
+    #[arg(long, value_name = "[COL=]X", help_heading = "Values")]
+    abs_tol: Vec<String>,
+    /// Let numbers differ by up to a share of the source value, such as 1e-6 or 0.5%
+    #[arg(long, value_name = "[COL=]X", help_heading = "Values")]
+    rel_tol: Vec<String>,
+    /// Let dates and times differ by up to a duration, such as 500ms or 1h
+    #[arg(long, value_name = "[COL=]DURATION", help_heading = "Values")]
+    time_tol: Vec<String>,
+    /// Ignore letter case in text
+    #[arg(long, help_heading = "Values")]
+    ignore_case: bool,
+    /// Ignore white space around text
+    #[arg(long, help_heading = "Values")]
+    trim: bool,
+    /// Count two spellings of one value, such as 1.50 and 1.5, as a difference
+    #[arg(long, help_heading = "Values")]
+    exact: bool,
+
+    /// Pass with up to so many broken rows, or such a share of them
+    #[arg(long, value_name = "N|P%", help_heading = "Verdict")]
+    allow: Option<String>,
+    /// Pass when neither side has a row
+    #[arg(long, help_heading = "Verdict")]
+    allow_empty: bool,
+    /// Recommend remigrating from this share of broken rows
+    #[arg(long, value_name = "P%", default_value = "30%", help_heading = "Verdict")]
+    remigrate_from: String,
+    /// Keep so many examples of each kind of break
+    #[arg(long, value_name = "N", default_value_t = 20, help_heading = "Verdict")]
+    examples: usize,
+    /// Write every break to Parquet files in a folder
+    #[arg(long, value_name = "DIR", help_heading = "Verdict")]
+    breaks: Option<PathBuf>,
+
+    /// Set a reading option: format, delimiter, quote, escape, header, names, skip, footer, nulls, encoding,
+    /// decimal, date-format or timezone
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Reading")]
+    read: Vec<String>,
+    /// The same, for the source only
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Reading")]
+    read_source: Vec<String>,
+    /// The same, for the target only
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Reading")]
+    read_target: Vec<String>,
+}
+
+impl DiffArgs {
+    pub fn filters(&self) -> Vec<&str> {
+        [&self.filter, &self.where_source, &self.where_target].into_iter().flatten().map(String::as_str).collect()
+    }
+
+    pub fn request(&self) -> Result<DiffRequest> {
+        let side = |location: &str, read: &[String], filter: &Option<String>| {
+            let mut data = data(location, self.read.iter().chain(read))?;
+            data.filter = match (&self.filter, filter) {
+                (Some(both), Some(own)) => Some(format!("({both}) AND ({own})")),
+                (both, own) => both.clone().or(own.clone()),
+            };
+            Ok::<_, Error>(data)
+        };
+        let tolerances = |texts: &[String]| texts.iter().map(|text| text.parse()).collect::<Result<Vec<Tolerance>>>();
+        let mut request = DiffRequest::new(
+            side(&self.source, &self.read_source, &self.where_source)?,
+            side(&self.target, &self.read_target, &self.where_target)?,
+        );
+        request.key = match columns(&self.key)? {
+            _ if self.no_key => Key::None,
+            key if key.is_empty() => Key::Infer,
+            key => Key::Columns(key),
+        };
+        (request.columns, request.ignore) = (columns(&self.columns)?, columns(&self.ignore)?);
+        request.map = assignments(&self.map, "--map SOURCE=TARGET", names::unquote)?;
+        request.types = assignments(&self.types, "--type COL=TYPE", str::parse)?;
+        (request.abs_tol, request.rel_tol, request.time_tol) =
+            (tolerances(&self.abs_tol)?, tolerances(&self.rel_tol)?, tolerances(&self.time_tol)?);
+        (request.ignore_case, request.trim, request.exact, request.ignore_types) =
+            (self.ignore_case, self.trim, self.exact, self.ignore_types);
+        request.allow = self.allow.as_deref().map(str::parse::<Allowance>).transpose()?;
+        request.allow_empty = self.allow_empty;
+        request.remigrate_from = self.remigrate_from.parse::<Percent>()?;
+        request.examples = self.examples;
+        request.breaks.clone_from(&self.breaks);
+        Ok(request)
+    }
+}
+
+/// Options of the form `NAME=VALUE`, each value read by `read`.
+pub fn assignments<T>(texts: &[String], usage: &str, read: impl Fn(&str) -> Result<T>) -> Result<Vec<(String, T)>> {
+    let assignment = |text: &String| match names::split_assignment(text)? {
+        (Some(name), value) => Ok((name, read(value)?)),
+        (None, _) => Err(Error::new(format!("`{text}` has no `=`")).help(format!("write it as {usage}"))),
+    };
+    texts.iter().map(assignment).collect()
+}

@@ -1,0 +1,50 @@
+//! The `tieout` command: builds a request, runs it, and prints the report.
+
+mod args;
+mod diff_args;
+mod output;
+mod progress;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tieout::{Error, Report, ReportFile, Result, Session};
+
+use crate::args::Args;
+
+/// Huge pages and quick reuse of freed blocks take about a third off a large diff.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    // A panic is caught and reported as an error, with exit status 2.
+    std::panic::set_hook(Box::new(|_| {}));
+    let args = match Args::try_parse() {
+        Ok(args) => args,
+        Err(error) => return output::usage(&error),
+    };
+    let mut files = Vec::new();
+    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&args, &mut files)));
+    let failed = |error: Error| Report::error(args.command.kind(), &error);
+    let mut report = result.unwrap_or_else(|_| Err(Error::internal("a panic"))).unwrap_or_else(failed);
+    if let Err(error) = files.iter().try_for_each(|file| file.save(&report)) {
+        // No file may go on saying that the run passed.
+        report = failed(error);
+        files.iter().for_each(|file| drop(file.save(&report)));
+    }
+    output::print(&report, args.shared.format)
+}
+
+/// Runs the command, after adding to `files` those that its report is to go to.
+fn run(args: &Args, files: &mut Vec<ReportFile>) -> Result<Report> {
+    for path in &args.shared.report {
+        files.push(ReportFile::new(path, args.command.inputs())?);
+    }
+    let session = Session::new(&args.shared.settings()?);
+    let mut report = progress::watch(&session.context, || args.command.run(&session))?;
+    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    if args.command.sql().into_iter().all(|sql| session.shown(sql) == sql) {
+        report.command = shlex::try_join(["tieout"].into_iter().chain(words.iter().map(String::as_str))).ok();
+    }
+    Ok(report)
+}

@@ -1,0 +1,69 @@
+//! What goes to the terminal, and the exit status.
+
+use std::io::{ErrorKind, IsTerminal, Write, stderr, stdout};
+use std::process::ExitCode;
+
+use tieout::render::{self, TextStyle};
+use tieout::{Error, Report, ReportKind, Verdict};
+
+use crate::args::OutputFormat;
+
+/// Prints `report`, and gives the exit status. An error goes to standard error, and as JSON or Markdown to standard
+/// output too.
+pub fn print(report: &Report, format: OutputFormat) -> ExitCode {
+    if report.verdict == Verdict::Error {
+        let _ = stderr().write_all(render::text(report, style(&stderr())).as_bytes());
+    }
+    let document = match format {
+        OutputFormat::Text if report.verdict == Verdict::Error => String::new(),
+        OutputFormat::Text => render::text(report, style(&stdout())),
+        OutputFormat::Json => render::json(report),
+        OutputFormat::Markdown => render::markdown(report),
+    };
+    match stdout().write_all(document.as_bytes()).and_then(|()| stdout().flush()) {
+        // A reader such as `head` that has seen enough does not change the verdict.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            let error =
+                Error::new(format!("cannot write to standard output: {error}")).help("check that its disk has room");
+            print(&Report::error(report.kind, &error), OutputFormat::Text)
+        }
+        _ => report.verdict.exit_code().into(),
+    }
+}
+
+fn style(stream: &impl IsTerminal) -> TextStyle {
+    let plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+        || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+    let width = stream.is_terminal().then(|| console::Term::stdout().size_checked()).flatten();
+    TextStyle {
+        color: stream.is_terminal() && !plain,
+        width: width.map_or(80, |(_, columns)| usize::from(columns).clamp(60, 140)),
+    }
+}
+
+/// Prints help, or what is wrong with the command line. A script that asked for JSON still gets one document.
+pub fn usage(error: &clap::Error) -> ExitCode {
+    let _ = error.print();
+    let words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let wants_json =
+        words.iter().any(|word| word == "--format=json") || words.windows(2).any(|pair| pair == ["--format", "json"]);
+    if error.use_stderr() && wants_json {
+        let text = error.to_string();
+        let message = text
+            .split("\n\n")
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: ")
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        let kinds = [("diff", ReportKind::Diff), ("dedupe", ReportKind::Dedupe), ("sql", ReportKind::Sql)];
+        let kind = words
+            .iter()
+            .find_map(|word| kinds.iter().find(|kind| kind.0 == word))
+            .map_or(ReportKind::Usage, |kind| kind.1);
+        let _ = stdout()
+            .write_all(render::json(&Report::error(kind, &Error::new(message).help("see tieout --help"))).as_bytes());
+    }
+    ExitCode::from(error.exit_code() as u8)
+}
