@@ -24,6 +24,18 @@ fn has_avx2() -> bool {
     has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
 }
 
+/// Asks for the memory at `address` to be brought into the cache. Any address is allowed.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint: it reads nothing and never faults. Every x86-64 processor has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// For each 64 bytes of `text`, one mask for each of `needles`, in which a bit is set where that byte stands.
 pub fn find_all<const N: usize>(text: &[u8], needles: [u8; N]) -> Vec<[u64; N]> {
     let (blocks, rest) = text.as_chunks::<64>();

@@ -19,7 +19,7 @@ use crate::sieve::Job;
 impl Job<'_> {
     /// Compares the pairs of `doubts`.
     pub fn compare(&self, held: Sides<&Held>, mut doubts: Vec<Doubts>, context: &Context) -> Result<Tally> {
-        let total: usize = doubts.iter().flat_map(|doubts| &doubts.pairs).map(Vec::len).sum();
+        let total: usize = doubts.iter().flat_map(|doubts| &doubts.pairs).flatten().map(Vec::len).sum();
         let most = self.engine.chunk_rows(context);
         // Neighbouring buckets are joined until there are enough pairs to be worth a visit to every batch.
         let (mut tasks, mut size) = (Vec::<Mutex<Vec<Vec<Pair>>>>::new(), usize::MAX);
@@ -30,9 +30,9 @@ impl Job<'_> {
             }
             let pieces = doubts
                 .iter_mut()
-                .map(|doubts| std::mem::take(&mut doubts.pairs[bucket]))
+                .flat_map(|doubts| std::mem::take(&mut doubts.pairs[bucket]))
                 .inspect(|pairs| size += pairs.len());
-            lock(&tasks[tasks.len() - 1]).extend(pieces.filter(|pairs| !pairs.is_empty()));
+            lock(&tasks[tasks.len() - 1]).extend(pieces);
         }
         let comparers = context.each(
             tasks.len(),

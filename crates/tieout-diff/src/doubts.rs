@@ -5,6 +5,8 @@ use std::ops::Range;
 use tieout_dataset::RowSet;
 use tieout_model::{Side, Sides};
 
+use crate::ledger::BLOCK_ENTRIES;
+
 /// A row, with the fingerprint of its cells.
 #[derive(Debug, Clone, Copy)]
 pub struct Row {
@@ -41,8 +43,9 @@ pub struct Tangles {
 /// What is left after the sieve.
 #[derive(Debug)]
 pub struct Doubts {
-    /// In buckets by source position, so that the rows of a bucket lie close together.
-    pub pairs: Vec<Vec<Pair>>,
+    /// In buckets by source position, so that the rows of a bucket lie close together. A bucket is a list of blocks
+    /// of the size of the ledger's, so that each takes the memory of one that the sieve has just freed.
+    pub pairs: Vec<Vec<Vec<Pair>>>,
     shift: u32,
     pub tangles: Tangles,
     /// Rows with no partner so far.
@@ -66,7 +69,12 @@ impl Doubts {
 
     #[inline]
     pub fn add_pair(&mut self, pair: Pair) {
-        self.pairs[(pair.positions.source >> self.shift) as usize].push(pair);
+        let bucket = &mut self.pairs[(pair.positions.source >> self.shift) as usize];
+        match bucket.last_mut() {
+            Some(block) if block.len() < BLOCK_ENTRIES => block.push(pair),
+            Some(_) => bucket.push_mut(Vec::with_capacity(BLOCK_ENTRIES)).push(pair),
+            None => bucket.push(vec![pair]),
+        }
         self.size += size_of::<Pair>();
     }
 
@@ -98,7 +106,7 @@ impl Doubts {
     /// The position of each row of one side that is in doubt.
     pub fn positions(&self, side: Side) -> impl Iterator<Item = u64> + '_ {
         let rows = self.tangles.rows[side].iter().chain(&self.lone[side]).map(|row| row.position);
-        self.pairs.iter().flatten().map(move |pair| pair.positions[side]).chain(rows)
+        self.pairs.iter().flatten().flatten().map(move |pair| pair.positions[side]).chain(rows)
     }
 
     /// Forgets all but which rows are in doubt, and adds those to `wanted`.

@@ -1,6 +1,7 @@
 //! One small entry for each row, partitioned by key.
 
 use bytemuck::{Pod, Zeroable};
+use tieout_dataset::vector::prefetch;
 use tieout_dataset::{Batch, Context, Partitioner};
 use tieout_model::{Error, Result, Side};
 
@@ -11,7 +12,7 @@ const BLANK: u64 = 1 << POSITION_BITS;
 /// A partition of about so many entries a side is grouped within a core's own cache.
 const PARTITION_ROWS: u64 = 12_000;
 const MAX_PARTITIONS: usize = 1024;
-const BLOCK_ENTRIES: usize = 512;
+pub const BLOCK_ENTRIES: usize = 512;
 
 /// What the sieve knows of a row.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
@@ -101,6 +102,8 @@ impl LedgerWriter<'_> {
         if self.open[partition].len() == self.open[partition].capacity() {
             self.renew(partition, self.ledger.block_entries)?;
         }
+        // The processor does not follow so many streams of writes by itself.
+        prefetch(self.open[partition].as_ptr_range().end.wrapping_add(4));
         self.open[partition].push(Entry {
             row,
             key: (key >> 64) as u64,

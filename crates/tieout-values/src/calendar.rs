@@ -16,18 +16,20 @@ const EPOCH: i64 = 719_468;
 const DAYS_IN_400_YEARS: i64 = 146_097;
 
 /// The day with this date, if there is one.
-#[inline]
+#[inline(always)]
 pub fn day_of(year: i64, month: u32, day: u32) -> Option<i64> {
-    let length = match month {
-        2 => 28 + u32::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
-        1..=12 => 30 + ((month + month / 8) & 1),
-        _ => return None,
-    };
-    (1..=length).contains(&day).then(|| {
-        let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
-        let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
-        year * 365 + leap_days + i64::from((153 * month + 2) / 5 + day - 1) - EPOCH
-    })
+    // Whole cycles of 400 years are added, so that the divisions are unsigned and quick.
+    const CYCLES: i64 = 1 << 30;
+    let length = *[31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].get(month.wrapping_sub(1) as usize)?;
+    if day.wrapping_sub(1) >= length
+        && !((month, day) == (2, 29) && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0))
+    {
+        return None;
+    }
+    let early = u32::from(month <= 2);
+    let (year, month) = ((year + 400 * CYCLES) as u64 - u64::from(early), month + 12 * early - 3);
+    let days = year * 365 + year / 4 - year / 100 + year / 400 + u64::from((153 * month + 2) / 5 + day - 1);
+    Some(days as i64 - CYCLES * DAYS_IN_400_YEARS - EPOCH)
 }
 
 /// The year, month and day of the month of `day`.

@@ -10,7 +10,10 @@ use tieout_model::{Error, Result};
 
 use super::dialect::Dialect;
 use super::encoding::undecodable;
-use super::split::{Flaw, Split};
+use super::split::{Flaw, Split, Syntax};
+
+/// Short fields are copied as one block of this size, and the next field overwrites the excess.
+const BLOCK: usize = 48;
 
 /// Sound records, with the places of their fields.
 pub struct Table {
@@ -98,13 +101,28 @@ impl Table {
         }
     }
 
-    /// Where one field stands in the text.
-    #[inline(always)]
-    fn field(&self, row: &Row, column: usize) -> (usize, usize) {
-        let index = row.fields as usize + column;
-        let end = self.ends[index].min(row.end);
-        let start = if column == 0 { row.start } else { (self.ends[index - 1] + 1).min(end) };
-        (start as usize, end as usize)
+    /// Appends one column's values to `values`, from the first of `offsets` on, and fills in the other offsets.
+    fn copy_column(&self, column: usize, syntax: &Syntax, values: &mut [u8], offsets: &mut [i32]) {
+        let (text, ends, mut length) = (self.text.as_slice(), &self.ends[..], offsets[0] as usize);
+        // A field that starts with this byte is not its own value.
+        let (special, longest) = (syntax.quote.unwrap_or(0xff), if syntax.padded { 0 } else { BLOCK });
+        for (row, offset) in self.rows.iter().zip(&mut offsets[1..]) {
+            let index = row.fields as usize + column;
+            let end = ends[index].min(row.end) as usize;
+            let start = if column == 0 { row.start as usize } else { (ends[index - 1] as usize + 1).min(end) };
+            match text[start..].first_chunk::<BLOCK>() {
+                Some(block) if end - start <= longest && block[0] != special => {
+                    values[length..length + BLOCK].copy_from_slice(block);
+                    length += end - start;
+                }
+                _ => {
+                    let value = syntax.unquote(&text[start..end], column == 0);
+                    values[length..length + value.len()].copy_from_slice(&value);
+                    length += value.len();
+                }
+            }
+            *offset = length as i32;
+        }
     }
 }
 
@@ -117,7 +135,8 @@ pub fn batch(mut tables: Vec<Table>, dialect: &Dialect, request: &ScanRequest) -
         }
     }
     let lines: Vec<u64> = tables.iter().flat_map(|table| &table.rows).map(|row| row.line).collect();
-    let columns = request.columns.iter().map(|&index| column(&tables, index, lines.len(), dialect));
+    let mut scratch = Vec::new();
+    let columns = request.columns.iter().map(|&index| column(&tables, index, lines.len(), dialect, &mut scratch));
     let mut batch = Batch::new(columns.collect::<Result<_>>()?, lines.into());
     batch.blank = tables.iter().flat_map(|table| &table.blank).copied().collect();
     if let (true, [table]) = (request.records, &tables[..]) {
@@ -129,35 +148,18 @@ pub fn batch(mut tables: Vec<Table>, dialect: &Dialect, request: &ScanRequest) -
     Ok(batch)
 }
 
-fn column(tables: &[Table], column: usize, rows: usize, dialect: &Dialect) -> Result<ArrayRef> {
-    // Short fields are copied as one block of this size, and the next field overwrites the excess.
-    const BLOCK: usize = 32;
-    let syntax = &dialect.syntax;
-    let size_in = |table: &Table| {
-        table.rows.iter().map(|row| table.field(row, column)).map(|(start, end)| end - start).sum::<usize>()
-    };
-    let mut values = vec![0; tables.iter().map(size_in).sum::<usize>() + BLOCK];
-    let (mut offsets, mut length) = (Vec::with_capacity(rows + 1), 0);
-    offsets.push(0);
-    for table in tables {
-        let text = table.text.as_slice();
-        offsets.extend(table.rows.iter().map(|row| {
-            let (start, end) = table.field(row, column);
-            match text[start..].first_chunk::<BLOCK>() {
-                Some(block) if end - start <= BLOCK && Some(block[0]) != syntax.quote && !syntax.padded => {
-                    values[length..length + BLOCK].copy_from_slice(block);
-                    length += end - start;
-                }
-                _ => {
-                    let value = syntax.unquote(&text[start..end], column == 0);
-                    values[length..length + value.len()].copy_from_slice(&value);
-                    length += value.len();
-                }
-            }
-            length as i32
-        }));
+fn column(tables: &[Table], column: usize, rows: usize, dialect: &Dialect, scratch: &mut Vec<u8>) -> Result<ArrayRef> {
+    let size: usize = tables.iter().map(|table| table.text.len()).sum();
+    // No column is longer than the text.
+    if scratch.len() < size + BLOCK {
+        *scratch = vec![0; size + BLOCK];
     }
-    values.truncate(length);
+    let (mut offsets, mut done) = (vec![0; rows + 1], 0);
+    for table in tables {
+        table.copy_column(column, &dialect.syntax, scratch, &mut offsets[done..=done + table.rows.len()]);
+        done += table.rows.len();
+    }
+    let values = scratch[..offsets[rows] as usize].to_vec();
     let is_value =
         |span: &[i32]| !dialect.nulls.iter().any(|word| word.as_bytes() == &values[span[0] as usize..span[1] as usize]);
     let nulls = (!dialect.nulls.is_empty()).then(|| offsets.windows(2).map(is_value).collect::<NullBuffer>());

@@ -9,8 +9,8 @@ use crate::column::{Kind, nanos_in};
 use crate::form::Shape;
 use crate::number::power_of_ten;
 use crate::spelling::Evidence;
-use crate::text::{self, quick_decimal};
-use crate::{Float, Value, Width};
+use crate::text::{decimal_at, iso_stamp};
+use crate::{Float, Number, Width};
 
 /// Adds `print(row)` to the sum of each row that is not NULL, and `null` to the others.
 #[inline(always)]
@@ -20,12 +20,15 @@ pub(super) fn add_each(
     null: u128,
     mut print: impl FnMut(usize) -> u128,
 ) {
-    match nulls.filter(|nulls| nulls.null_count() > 0) {
-        None => sums.iter_mut().enumerate().for_each(|(row, sum)| *sum = sum.wrapping_add(print(row))),
-        Some(nulls) => {
-            sums.iter_mut().for_each(|sum| *sum = sum.wrapping_add(null));
-            nulls.valid_indices().for_each(|row| sums[row] = sums[row].wrapping_sub(null).wrapping_add(print(row)));
+    let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) else {
+        for (row, sum) in sums.iter_mut().enumerate() {
+            *sum = sum.wrapping_add(print(row));
         }
+        return;
+    };
+    sums.iter_mut().for_each(|sum| *sum = sum.wrapping_add(null));
+    for row in nulls.valid_indices() {
+        sums[row] = sums[row].wrapping_sub(null).wrapping_add(print(row));
     }
 }
 
@@ -117,12 +120,17 @@ impl Printer<'_> {
         sums: &mut [u128],
     ) -> bool {
         let (offsets, bytes, mut salt) = (&array.value_offsets()[..=sums.len()], array.value_data(), self.salt.clone());
+        salt.expect_lengthy((offsets[sums.len()] - offsets[0]) as usize > 13 * sums.len());
         if self.form.empty_is_null {
             salt.take_empty_for_null();
         }
-        add_each(array.nulls(), sums, salt.null, |row| {
-            salt.bytes(&bytes[offsets[row] as usize..offsets[row + 1] as usize])
-        });
+        add_each(
+            array.nulls(),
+            sums,
+            salt.null,
+            #[inline(always)]
+            |row| salt.bytes_at(&bytes[offsets[row] as usize..], (offsets[row + 1] - offsets[row]) as usize),
+        );
         true
     }
 
@@ -131,40 +139,77 @@ impl Printer<'_> {
         let (form, salt) = (self.form, self.salt.clone());
         let reader = &form.readers[self.side];
         let spelling = &reader.settled.spelling;
-        let decimal = |text: &str, seen: &mut Evidence| {
-            quick_decimal(text.as_bytes(), seen).filter(|&(_, places)| places == 0 || !spelling.decimal_comma)
-        };
+        let most_places = if spelling.decimal_comma { 0 } else { 18 };
         match form.shape {
-            Shape::Exact { scale } => self.add_read(array, sums, |text, seen| {
-                let (digits, places) = decimal(text, seen)?;
-                Some(salt.word(digits.checked_mul(i64::try_from(power_of_ten(scale - places)?).ok()?)?))
-            }),
-            Shape::Float(Width::Double) => self.add_read(array, sums, |text, seen| {
-                // Up to 15 digits, a decimal is the shortest spelling of its nearest float.
-                let (digits, places) = decimal(text, seen).filter(|(digits, _)| digits.abs() < 10i64.pow(15))?;
-                Some(salt.word(Float::bits(crate::Number::new(digits.into(), places).to_f64()) as i64))
-            }),
-            Shape::Instant { unit } if reader.zone.is_none() && !form.dates_apart && !form.nested => {
-                let (per_day, unit) = (per_day(unit), unit as i64);
-                self.add_read(array, sums, |text, seen| {
-                    let stamp = text::stamp(text, spelling, true, seen)?;
-                    let nanos = stamp.time.unwrap_or(0) - i64::from(stamp.offset.unwrap_or(0)) * 1_000_000_000;
-                    let units = if nanos == 0 { 0 } else { (nanos % unit == 0).then(|| nanos / unit)? };
-                    Some(salt.wide(i128::from(stamp.day) * per_day + i128::from(units)))
-                });
+            Shape::Exact { scale } => {
+                let factor =
+                    |places: usize| power_of_ten(scale - places as i32).and_then(|factor| i64::try_from(factor).ok());
+                let factors: Vec<i64> = (0..=most_places).map_while(factor).collect();
+                self.add_read(
+                    array,
+                    sums,
+                    #[inline(always)]
+                    |rest, length, seen| {
+                        let (digits, places) = decimal_at(rest, length, seen)?;
+                        Some(salt.word(digits.checked_mul(*factors.get(places as usize)?)?))
+                    },
+                );
             }
-            _ => add_each(array.nulls(), sums, salt.null, |row| self.of_text(array.value(row))),
+            Shape::Loose if !form.exact && spelling.pattern.is_none() => {
+                self.add_read(array, sums, |rest, length, _| {
+                    let (digits, places) = decimal_at(rest, length, &mut Evidence::default())?;
+                    (places == 0).then(|| salt.word(digits))
+                })
+            }
+            Shape::Float(Width::Double) => self.add_read(array, sums, |rest, length, seen| {
+                // Up to 15 digits, a decimal is the shortest spelling of its nearest float.
+                let (digits, places) = decimal_at(rest, length, seen)?;
+                let short = digits.abs() < 10i64.pow(15) && places as usize <= most_places;
+                short.then(|| salt.word(Float::bits(Number::new(digits.into(), places).to_f64()) as i64))
+            }),
+            Shape::Instant { unit } if reader.zone.is_none() && !form.dates_apart && spelling.pattern.is_none() => {
+                let (per_day, unit) = (per_day(unit) as i64, unit as i64);
+                self.add_read(
+                    array,
+                    sums,
+                    #[inline(always)]
+                    |rest, length, _| {
+                        let stamp = iso_stamp(&rest[..length])?;
+                        let nanos = stamp.time.unwrap_or(0) - i64::from(stamp.offset.unwrap_or(0)) * 1_000_000_000;
+                        let units = if nanos == 0 { 0 } else { (nanos % unit == 0).then(|| nanos / unit)? };
+                        Some(salt.word(stamp.day.checked_mul(per_day)?.checked_add(units)?))
+                    },
+                );
+            }
+            _ => return false,
         }
         true
     }
 
+    /// `read` is given the array's bytes from the start of a value on, and the value's length.
     #[inline(always)]
-    fn add_read(&mut self, array: &StringArray, sums: &mut [u128], read: impl Fn(&str, &mut Evidence) -> Option<u128>) {
-        let mut seen = Evidence::default();
-        add_each(array.nulls(), sums, self.salt.null, |row| {
-            let text = array.value(row);
-            read(text, &mut seen).unwrap_or_else(|| self.of_stored(Value::text(text)))
-        });
+    fn add_read(
+        &mut self,
+        array: &StringArray,
+        sums: &mut [u128],
+        read: impl Fn(&[u8], usize, &mut Evidence) -> Option<u128>,
+    ) {
+        let (offsets, bytes, mut seen) =
+            (&array.value_offsets()[..=sums.len()], array.value_data(), Evidence::default());
+        let (null, empty_is_null) = (self.salt.null, self.form.empty_is_null);
+        add_each(
+            array.nulls(),
+            sums,
+            null,
+            #[inline(always)]
+            |row| match (offsets[row + 1] - offsets[row]) as usize {
+                0 if empty_is_null => null,
+                length => match read(&bytes[offsets[row] as usize..], length, &mut seen) {
+                    Some(print) => print,
+                    None => self.of_cell(array, row),
+                },
+            },
+        );
         self.form.readers[self.side].note(seen);
     }
 }

@@ -18,8 +18,6 @@ pub use self::salt::Seed;
 use crate::calendar::DAY;
 use crate::cell::span;
 use crate::form::Shape;
-use crate::spelling::Evidence;
-use crate::text::quick_decimal;
 use crate::{Float, Form, Value};
 
 /// Which cells get one fingerprint.
@@ -92,23 +90,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// The fingerprint of one cell of text.
-    #[inline]
-    pub fn of_text(&mut self, text: &str) -> u128 {
-        match (self.way, &self.form.shape) {
-            (Way::Bytes, _) if text.is_empty() && self.form.empty_is_null => self.salt.null,
-            (Way::Bytes, _) => self.salt.bytes(text.as_bytes()),
-            (Way::Value, Shape::Loose)
-                if !self.form.exact
-                    && self.form.settled(self.side).spelling.pattern.is_none()
-                    && let Some((digits, 0)) = quick_decimal(text.as_bytes(), &mut Evidence::default()) =>
-            {
-                self.salt.word(digits)
-            }
-            _ => self.of_stored(Value::text(text)),
-        }
-    }
-
+    #[inline(never)]
     fn of_cell(&mut self, array: &dyn Array, row: usize) -> u128 {
         self.of_stored(self.form.cell(self.side, array, row))
     }
@@ -158,7 +140,8 @@ impl<'a> Printer<'a> {
         downcast_dictionary_array!(
             array => {
                 let keys = &array.keys().values()[..sums.len()];
-                add_each(array.nulls(), sums, self.salt.null, |row| prints[keys[row].as_usize()]);
+                let prints = &prints[..];
+                add_each(array.nulls(), sums, self.salt.null, move |row| prints[keys[row].as_usize()]);
             },
             other => unreachable!("{other} is not a dictionary")
         );

@@ -27,13 +27,14 @@ impl Seed {
     }
 }
 
-const SHORT: usize = 16;
+const SHORT: usize = 48;
 
 /// The random keys of one column.
 #[derive(Clone)]
 pub(super) struct Salt {
     pub null: u128,
-    factors: [u128; 2],
+    factors: [u128; SHORT / 8],
+    lengthy: bool,
     word: u128,
     by_length: [u128; SHORT + 1],
     long: Seed,
@@ -47,7 +48,8 @@ impl Salt {
         let mut next = || seed.of(indices.next().unwrap_or_default());
         Self {
             null: next().0,
-            factors: [next().0 | 1, next().0 | 1],
+            factors: std::array::from_fn(|_| next().0 | 1),
+            lengthy: false,
             word: next().0,
             by_length: std::array::from_fn(|_| next().0),
             long: next(),
@@ -78,22 +80,40 @@ impl Salt {
         self.word(word as i64).wrapping_add(self.times(1, above as u64))
     }
 
-    #[inline(always)]
     pub fn bytes(&self, bytes: &[u8]) -> u128 {
-        let length = bytes.len();
-        // The words overlap, which is unambiguous because the length counts too.
-        let print = if length > SHORT {
-            return self.long.of_bytes(bytes);
-        } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
-            self.times(0, u64::from_le_bytes(*first)).wrapping_add(self.times(1, u64::from_le_bytes(*last)))
-        } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
-            self.times(0, u64::from(u32::from_le_bytes(*first)) << 32 | u64::from(u32::from_le_bytes(*last)))
-        } else if length > 0 {
-            self.times(0, u32::from_le_bytes([bytes[0], bytes[length / 2], bytes[length - 1], 0]).into())
-        } else {
-            0
+        let mut padded = [0; SHORT];
+        match padded.get_mut(..bytes.len()) {
+            Some(start) => start.copy_from_slice(bytes),
+            None => return self.long.of_bytes(bytes),
+        }
+        self.short(&padded, bytes.len())
+    }
+
+    /// The same for the first `length` bytes of `rest`. What follows them lets whole words be loaded.
+    #[inline(always)]
+    pub fn bytes_at(&self, rest: &[u8], length: usize) -> u128 {
+        match rest.first_chunk() {
+            Some(padded) if length <= SHORT => self.short(padded, length),
+            _ => self.bytes(&rest[..length]),
+        }
+    }
+
+    /// Words past the text are masked to 0 and add nothing, so all lengths up to a step share one branch.
+    #[inline(always)]
+    fn short(&self, padded: &[u8; SHORT], length: usize) -> u128 {
+        static MASKS: [[u8; SHORT]; 2] = [[0xff; SHORT], [0; SHORT]];
+        let (words, masks) = (padded.as_chunks().0, MASKS.as_flattened()[SHORT - length..][..SHORT].as_chunks().0);
+        let sum = |range: std::ops::Range<usize>| {
+            let word =
+                |index: usize| self.times(index, u64::from_le_bytes(words[index]) & u64::from_le_bytes(masks[index]));
+            range.map(word).fold(self.by_length[length], u128::wrapping_add)
         };
-        print.wrapping_add(self.by_length[length])
+        if length <= 16 && !self.lengthy { sum(0..2) } else { sum(0..SHORT / 8) }
+    }
+
+    /// Says whether most text is over two words long, in which case a branch for short text costs more than it saves.
+    pub fn expect_lengthy(&mut self, lengthy: bool) {
+        self.lengthy = lengthy;
     }
 
     /// For the encoding of a value that is neither a word nor text.

@@ -5,8 +5,9 @@ mod number;
 mod stamp;
 
 pub use json::json;
-pub(crate) use number::quick_decimal;
+pub(crate) use number::decimal_at;
 pub use number::{number, plain_number};
+pub(crate) use stamp::iso_stamp;
 pub use stamp::{Stamp, month_named, stamp, time_of_day};
 
 use crate::calendar::DAY;

@@ -24,7 +24,7 @@ pub fn number(text: &str, spelling: &Spelling, expected: bool, seen: &mut Eviden
 
 /// The digits and decimal places of the commonest numbers: short, with a point or none, and no code.
 #[inline]
-pub(crate) fn quick_decimal(text: &[u8], seen: &mut Evidence) -> Option<(i64, i32)> {
+fn quick_decimal(text: &[u8], seen: &mut Evidence) -> Option<(i64, i32)> {
     let negative = *text.first()? == b'-';
     let body = &text[usize::from(negative)..];
     if body.is_empty() || body.len() > 18 {
@@ -42,10 +42,48 @@ pub(crate) fn quick_decimal(text: &[u8], seen: &mut Evidence) -> Option<(i64, i3
     if whole == 0 || (whole > 1 && body[0] == b'0') || whole + 1 == body.len() {
         return None;
     }
-    if places > 0 {
-        *seen |= if places == 3 && whole <= 3 && body[0] != b'0' { Evidence::MAYBE_POINT } else { Evidence::POINT };
-    }
+    *seen |= point_evidence(whole, places, body[0]);
     Some((if negative { -digits } else { digits }, places as i32))
+}
+
+#[inline(always)]
+fn point_evidence(whole: usize, places: usize, first: u8) -> Evidence {
+    match places {
+        0 => Evidence::default(),
+        3 if whole <= 3 && first != b'0' => Evidence::MAYBE_POINT,
+        _ => Evidence::POINT,
+    }
+}
+
+/// [`quick_decimal`] of the first `length` bytes of `rest`. Up to eight digits are read at once, with no branch on
+/// how many they are.
+#[inline(always)]
+pub(crate) fn decimal_at(rest: &[u8], length: usize, seen: &mut Evidence) -> Option<(i64, i32)> {
+    const ONES: u64 = u64::MAX / 255;
+    let Some(word) = rest.first_chunk().filter(|word| (1..=8).contains(&length) && word[0].is_ascii_digit()) else {
+        return quick_decimal(&rest[..length], seen);
+    };
+    // Each digit becomes its value, the last in the top byte, with zeros before the first.
+    let mut digits = (u64::from_le_bytes(*word) ^ (ONES * u64::from(b'0'))) << (64 - 8 * length);
+    let others = (digits | (digits & (ONES * 0x7f)).wrapping_add(ONES * 0x76)) & (ONES * 0x80);
+    let (mut whole, mut places) = (length, 0);
+    if others != 0 {
+        let shift = others.trailing_zeros() - 7;
+        if !others.is_power_of_two() || (digits >> shift) as u8 != b'.' ^ b'0' || shift == 56 {
+            return None;
+        }
+        let before = (1 << shift) - 1;
+        digits = (digits & before) << 8 | digits & !(before << 8 | 0xff);
+        places = 7 - shift as usize / 8;
+        whole = length - places - 1;
+    }
+    if (whole > 1) & (word[0] == b'0') {
+        return None;
+    }
+    *seen |= point_evidence(whole, places, word[0]);
+    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100).wrapping_add(pairs >> 16) & 0x0000_ffff_0000_ffff;
+    Some((((fours & 0xffff_ffff) * 10_000 + (fours >> 32)) as i64, places as i32))
 }
 
 fn any_number(text: &str, spelling: &Spelling, expected: bool, seen: &mut Evidence) -> Option<Number> {
@@ -166,6 +204,13 @@ mod tests {
     }
 
     proptest! {
+        #[test]
+        fn reading_a_word_agrees_with_reading_bytes(text in "[0-9]{0,5}[-./:é]?[0-9.]{0,5}", after in "[0-9.a]{0,9}") {
+            let (mut word_seen, mut seen) = (Evidence::default(), Evidence::default());
+            let read = decimal_at(format!("{text}{after}").as_bytes(), text.len(), &mut word_seen);
+            prop_assert_eq!((read, word_seen), (quick_decimal(text.as_bytes(), &mut seen), seen));
+        }
+
         #[test]
         fn the_quick_reader_agrees_with_the_full_one(text in "-?[0-9.]{0,20}") {
             let (mut quick_seen, mut seen) = (Evidence::default(), Evidence::default());

@@ -34,11 +34,15 @@ pub fn stamp(text: &str, spelling: &Spelling, expected: bool, seen: &mut Evidenc
     if let Some(stamp) = spelling.pattern.as_ref().and_then(|pattern| by_pattern(pattern, text)) {
         return Some(stamp);
     }
-    match text.as_bytes().split_first_chunk().and_then(|(date, rest)| Some((iso_date(date)?, rest))) {
-        Some((day, [])) => Some(Stamp { day, time: None, offset: None }),
-        Some((day, rest)) => Cursor(rest).after_date(day),
-        None => any_stamp(text, spelling.order, expected, seen),
-    }
+    iso_stamp(text.as_bytes()).or_else(|| any_stamp(text, spelling.order, expected, seen))
+}
+
+/// A stamp that starts with a date such as `2024-03-31`.
+#[inline(always)]
+pub(crate) fn iso_stamp(text: &[u8]) -> Option<Stamp> {
+    let (date, rest) = text.split_first_chunk()?;
+    let day = iso_date(date)?;
+    if rest.is_empty() { Some(Stamp { day, time: None, offset: None }) } else { Cursor(rest).after_date(day) }
 }
 
 /// The nanoseconds since midnight that `text` spells.
@@ -58,12 +62,16 @@ fn position_in(names: &str, word: &[u8]) -> Option<usize> {
     (3..=9).contains(&word.len()).then(|| names.split(' ').position(|name| is(name.as_bytes())))?
 }
 
-#[inline]
+#[inline(always)]
 fn iso_date(text: &[u8; 10]) -> Option<i64> {
-    let digits = [0, 1, 2, 3, 5, 6, 8, 9].map(|index| u32::from(text[index].wrapping_sub(b'0')));
-    let [a, b, c, d, e, f, g, h] = digits;
-    let sound = digits.iter().fold(text[4] == b'-' && text[7] == b'-', |sound, &digit| sound & (digit <= 9));
-    sound.then(|| day_of((a * 1000 + b * 100 + c * 10 + d).into(), e * 10 + f, g * 10 + h))?
+    let digit = |index: usize| u32::from(text[index] ^ b'0');
+    let most =
+        digit(0).max(digit(1)).max(digit(2)).max(digit(3)).max(digit(5)).max(digit(6)).max(digit(8)).max(digit(9));
+    if most > 9 || text[4] != b'-' || text[7] != b'-' {
+        return None;
+    }
+    let two = |index: usize| digit(index) * 10 + digit(index + 1);
+    day_of((two(0) * 100 + two(2)).into(), two(5), two(8))
 }
 
 fn by_pattern(pattern: &str, text: &str) -> Option<Stamp> {
