@@ -160,7 +160,8 @@ fn next_batch(part: &mut Part, dataset: &dyn Dataset, context: &Context) -> Resu
     })
 }
 
-/// Reads datasets at the same time, on all threads, and hands each batch to `work` with the index of its dataset.
+/// Reads datasets on all threads, and hands each batch to `work` with the index of its dataset. A thread goes on to
+/// the next dataset once every part of the one before has been taken.
 /// Each thread has a state of its own from `start`. Of several errors it gives the first in the data.
 pub fn for_each_batch<'a, S: Send>(
     scans: Vec<(&'a dyn Dataset, ScanRequest<'a>)>,
@@ -173,11 +174,9 @@ pub fn for_each_batch<'a, S: Send>(
         .map(|(dataset, request)| Ok((dataset, dataset.scan(request)?)))
         .collect::<Result<Vec<_>>>()?;
     let failed = AtomicBool::new(false);
-    let results = context.on_threads(context.threads, |worker| {
+    let results = context.on_threads(context.threads, |_| {
         let mut state = start();
-        // Threads start on different datasets, and then help with the others.
-        for index in (0..scans.len()).map(|turn| (worker + turn) % scans.len()) {
-            let (dataset, scan) = &scans[index];
+        for (index, (dataset, scan)) in scans.iter().enumerate() {
             while !failed.load(Relaxed)
                 && let Some(mut part) = scan.next_part()
             {

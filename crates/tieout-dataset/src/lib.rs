@@ -10,6 +10,7 @@ mod held;
 mod partition;
 mod row_set;
 mod rows;
+pub mod sample;
 mod spool;
 pub mod storage;
 pub mod survey;

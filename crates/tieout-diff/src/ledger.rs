@@ -10,7 +10,7 @@ use crate::engine::RowPrinter;
 const POSITION_BITS: u32 = 47;
 const BLANK: u64 = 1 << POSITION_BITS;
 /// A partition of about so many entries a side is grouped within a core's own cache.
-const PARTITION_ROWS: u64 = 12_000;
+const PARTITION_ROWS: u64 = 24_000;
 const MAX_PARTITIONS: usize = 1024;
 pub const BLOCK_ENTRIES: usize = 512;
 

@@ -5,9 +5,9 @@ use tieout_model::{Error, Result, Side, Sides};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Tally;
-use crate::attempt::read;
 use crate::engine::Summer;
 use crate::ledger::Ledger;
+use crate::pass::{Keeping, pass};
 use crate::sieve::{Job, Round};
 
 const MAX_PARTITIONS: usize = 512;
@@ -142,7 +142,7 @@ impl Job<'_> {
             Ok::<_, Error>(Held::new(self.engine.plan.views[side].clone(), batches.map(Rows::into_batch).collect()))
         })?;
         let ledger = Ledger::new(held.iter().map(|held| held.size().rows).max().unwrap_or(0), &alone);
-        read(self.engine, held.as_ref().map(|held| held as &dyn Dataset), false, &ledger, Sides::default(), &alone)?;
+        pass(self.engine, held.as_ref().map(|held| held as &dyn Dataset), false, &ledger, &Keeping::default(), &alone)?;
         let doubts = self.sieve(&ledger, Round::Later, &alone)?.kept(tally)?;
         tally.add(&self.resolve(held.as_ref(), doubts, &alone)?);
         Ok(())

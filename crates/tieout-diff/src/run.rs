@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tieout_dataset::sample::Spread;
 use tieout_dataset::{Context, Dataset};
 use tieout_model::{Input, Result, Sides};
 use tieout_values::Pairing;
@@ -22,12 +23,23 @@ pub struct Outcome<S> {
     pub pairings: Vec<Pairing>,
     /// How each side was read.
     pub inputs: Sides<Input>,
-    /// The quickest way to read the plan's views again: from memory, if they were held.
-    pub rows: Sides<Arc<dyn Dataset>>,
-    /// The same for a reader that wants only broken rows. These may lack all others.
-    pub broken: Sides<Arc<dyn Dataset>>,
+    /// How to read each side again.
+    pub rereads: Sides<Rereads>,
     /// The sink that was given every break.
     pub sink: S,
+}
+
+/// The quickest ways to read one of the plan's views again, which is from memory where its rows were held.
+#[non_exhaustive]
+pub struct Rereads {
+    /// For any row.
+    pub all: Arc<dyn Dataset>,
+    /// For broken rows. It may lack all others.
+    pub broken: Arc<dyn Dataset>,
+    /// For the rows of `sample`. It may lack all others.
+    pub sampled: Arc<dyn Dataset>,
+    /// A sample of all rows.
+    pub sample: Spread,
 }
 
 /// Compares the rows of `plan`. `new_sink` is told a position beyond the last row of each side.
@@ -60,8 +72,7 @@ pub fn diff<S: Sink>(plan: &Plan, context: &Context, new_sink: impl Fn(Sides<u64
             pairings: spellings.pairings(key, false),
             key: key.clone(),
             tally: found.tally,
-            rows: found.rows,
-            broken: found.broken,
+            rereads: found.rereads,
             sink: found.sink,
         });
     }

@@ -153,7 +153,7 @@ fn delta(case: &Case, path: PathBuf) -> Result<Output> {
     for (side, operation) in [(Side::Source, "delete"), (Side::Target, "insert")] {
         let rows = RowSet::new(sink.ends[side]);
         rows.extend(sink.changed[side].iter().chain(sink.only_in[side].iter()));
-        file.add(&*case.outcome.broken[side], &rows, |batch, arrays| {
+        file.add(&*case.outcome.rereads[side].broken, &rows, |batch, arrays| {
             arrays.push(repeat(operation, batch.len()));
             Ok(())
         })?;
@@ -178,7 +178,7 @@ fn repeated(case: &Case, path: PathBuf) -> Result<Output> {
                 Err(error) => vec![Err(error)],
             }
         });
-        file.add(&*case.outcome.rows[side], &rows, |batch, arrays| {
+        file.add(&*case.outcome.rereads[side].all, &rows, |batch, arrays| {
             let counts = counts.by_ref().take(batch.len()).collect::<Result<Vec<_>>>()?;
             arrays.extend([repeat(side.name(), batch.len()), Arc::new(Int64Array::from(counts))]);
             Ok(())
@@ -193,7 +193,7 @@ fn changed(case: &Case, causes: &[Explained], path: PathBuf) -> Result<Output> {
     let mut file = File::compared(case, path, case.outcome.key.clone(), &[Side::Source], own)?;
     let cells = cells_by_position(case, causes)?;
     let (mut buckets, mut current) = (0..BUCKETS, None::<(Rows, usize)>);
-    file.add(&*case.outcome.broken.source, &case.outcome.sink.changed.source, |batch, arrays| {
+    file.add(&*case.outcome.rereads.source.broken, &case.outcome.sink.changed.source, |batch, arrays| {
         let mut pieces = Vec::new();
         // Takes the cells up to the batch's last row, from as many buckets as they are in.
         loop {

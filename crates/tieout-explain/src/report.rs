@@ -121,7 +121,7 @@ fn cell_examples(case: &Case, explained: &Explained) -> Result<BTreeMap<u64, Cel
 fn add_causes(case: &Case, causes: &[Explained], columns: &mut [ColumnDiff]) -> Result<()> {
     let mut examples = causes.iter().map(|explained| cell_examples(case, explained)).collect::<Result<Vec<_>>>()?;
     let positions: Vec<u64> = examples.iter().flat_map(|examples| examples.keys().copied()).collect();
-    let keys = case.shown_rows(&case.outcome.broken.source, Side::Source, &case.outcome.key, &positions)?;
+    let keys = case.shown_rows(&case.outcome.rereads.source.broken, Side::Source, &case.outcome.key, &positions)?;
     examples.iter_mut().flat_map(BTreeMap::values_mut).zip(keys).for_each(|(example, key)| example.key = key);
 
     for (explained, examples) in causes.iter().zip(examples) {
@@ -169,7 +169,7 @@ fn row_examples(case: &Case) -> Result<RowExamples> {
     for side in Side::BOTH {
         let place = |position| case.plan.views[side].place(position);
         let positions: Vec<u64> = outcome.sink.only_in[side].iter().take(case.request.examples).collect();
-        let rows = case.shown_rows(&outcome.broken[side], side, &columns, &positions)?;
+        let rows = case.shown_rows(&outcome.rereads[side].broken, side, &columns, &positions)?;
         let rows = rows
             .into_iter()
             .zip(positions)
@@ -179,7 +179,7 @@ fn row_examples(case: &Case) -> Result<RowExamples> {
 
         let repeats = outcome.sink.first_repeats(side);
         let keys = case.shown_rows(
-            &outcome.rows[side],
+            &outcome.rereads[side].all,
             side,
             &outcome.key,
             &repeats.iter().map(|repeat| repeat.first).collect::<Vec<_>>(),

@@ -62,7 +62,7 @@ fn keys_altered(case: &Case) -> Result<u64> {
     let prints = Partitioner::<Vec<u128>>::new(2 * partitions, case.context.share(5));
     let scan = |side| {
         (
-            &*case.outcome.broken[side],
+            &*case.outcome.rereads[side].broken,
             ScanRequest::new(columns.iter().copied(), case.context).only(&case.outcome.sink.only_in[side]),
         )
     };

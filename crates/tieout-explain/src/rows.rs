@@ -3,18 +3,13 @@
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
+pub use tieout_dataset::sample::lot;
+use tieout_dataset::sample::sample_size;
 use tieout_dataset::{Context, Dataset, Held, RowSet, ScanRequest, Selector, View, collect};
 use tieout_model::{Cell, MASKED, Result, Side};
 use tieout_values::show;
 
 use crate::Case;
-
-/// A repeatable lot for each position, spread evenly over all 64-bit numbers.
-#[inline]
-pub fn lot(position: u64) -> u64 {
-    let mixed = (position + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (mixed ^ (mixed >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9)
-}
 
 /// Whether a position is in the sample of about `wanted` out of `total`. If there are no more, all are.
 pub fn sampler(wanted: usize, total: u64) -> impl Fn(u64) -> bool {
@@ -52,16 +47,15 @@ impl Sample {
 impl Case<'_> {
     /// How many rows of one side a sample may have: `most`, or fewer if rows are very long.
     pub fn sample_size(&self, side: Side, most: usize) -> usize {
-        ((16 << 20) / self.plan.views[side].size().per_row()).clamp(most.min(32), most)
+        sample_size(self.plan.views[side].size(), most)
     }
 
-    /// A repeatable sample of all rows of one side: one from each of some equal stretches of positions.
+    /// A repeatable sample of all rows of one side.
     pub fn baseline(&self, side: Side, columns: &[usize]) -> Result<Sample> {
-        let end = self.outcome.sink.ends[side];
-        let stride = (self.rows(side) / self.sample_size(side, 4096) as u64).max(1);
-        let rows = RowSet::new(end + stride);
-        rows.extend((0..end).step_by(stride as usize).map(|start| start + (lot(start) >> 16) % stride));
-        Sample::of(&self.outcome.rows[side], columns, &rows, self.context)
+        let (end, rereads) = (self.outcome.sink.ends[side], &self.outcome.rereads[side]);
+        let rows = RowSet::new(end);
+        rows.extend(rereads.sample.within(0..end));
+        Sample::of(&rereads.sampled, columns, &rows, self.context)
     }
 
     /// A cell of a compared column as a report may show it.

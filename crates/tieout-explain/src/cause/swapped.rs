@@ -30,7 +30,7 @@ pub fn find(case: &Case, columns: &mut [(Explainer, Option<Cells>)]) -> Result<(
         return Ok(());
     }
     let rows = Sample::of(
-        &case.outcome.broken.source,
+        &case.outcome.rereads.source.broken,
         &case.columns().collect::<Vec<_>>(),
         &RowSet::of(&positions),
         case.context,
@@ -97,7 +97,7 @@ fn rows_swapped(case: &Case, column: usize, other: usize) -> Result<RowSet> {
             rows += cells.len();
             group.push(cells);
         }
-        let held = fetch(&case.outcome.broken.source, &[other], &wanted, case.context)?;
+        let held = fetch(&case.outcome.rereads.source.broken, &[other], &wanted, case.context)?;
         case.context.each(
             group.len(),
             || (),

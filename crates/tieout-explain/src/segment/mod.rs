@@ -107,7 +107,7 @@ fn of_side<'s>(
             move |&position| sampled(position)
         }))
     });
-    let broken = Sample::of(&case.outcome.broken[side], &usable, &wanted, case.context)?;
+    let broken = Sample::of(&case.outcome.rereads[side].broken, &usable, &wanted, case.context)?;
     let broken_table = Table::new(case, side, &usable, &broken);
     let members = |set: &Breaks| -> Vec<usize> {
         let sampled = sampler(size.max(32), set.count);
@@ -156,7 +156,7 @@ fn of_side<'s>(
 /// How many of all the breaks meet the conditions. A range that held the whole sample is first stretched over all.
 fn count_exactly(case: &Case, set: &Breaks, found: &mut Found, sampled: u64) -> Result<u64> {
     let side = set.kind.side();
-    let dataset: &Arc<dyn tieout_dataset::Dataset> = &case.outcome.broken[side];
+    let dataset: &Arc<dyn tieout_dataset::Dataset> = &case.outcome.rereads[side].broken;
     let scan = |conditions: &[Condition]| {
         vec![(
             &**dataset,

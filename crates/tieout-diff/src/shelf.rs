@@ -1,0 +1,112 @@
+//! Which rows stay in memory after the first pass, to spare decoding them again.
+//!
+//! All source rows are kept, since any may turn out to be in doubt. Where it pays, a target row is kept only if
+//! no equal source row has been seen. That is a guess, and never a result: a row that is missed is read again.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use tieout_dataset::sample::Spread;
+use tieout_dataset::vector::prefetch;
+use tieout_dataset::{Batch, Meter};
+use tieout_model::Result;
+
+use crate::ledger::scramble;
+
+/// A budget for held rows, which threads draw on together.
+pub struct Shelf {
+    budget: usize,
+    used: AtomicUsize,
+    full: AtomicBool,
+}
+
+/// The batches that one thread has kept of one side.
+#[derive(Default)]
+pub struct Kept {
+    pub batches: Vec<Batch>,
+    meter: Meter,
+}
+
+impl Shelf {
+    pub fn new(budget: usize) -> Self {
+        Self { budget, used: AtomicUsize::new(0), full: AtomicBool::new(false) }
+    }
+
+    pub fn has_room(&self, bytes: u64) -> bool {
+        bytes <= self.budget.saturating_sub(self.used.load(Relaxed)) as u64
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.full.load(Relaxed)
+    }
+
+    /// Keeps `batch` with the others. Once the shelf is full, none is kept.
+    pub fn keep(&self, kept: &mut Kept, batch: Batch) {
+        let size = if self.is_full() { 0 } else { kept.meter.add(&batch) };
+        if self.used.fetch_add(size, Relaxed) + size > self.budget {
+            self.full.store(true, Relaxed);
+        }
+        if self.is_full() { kept.batches.clear() } else { kept.batches.push(batch) }
+    }
+}
+
+/// Most of the fingerprints of the source's rows, at eight bytes a row. Each word has the tags of the last three
+/// that fell to it, so a few are forgotten, and about one row in two million is taken for one that was seen.
+pub struct Seen {
+    words: Vec<AtomicU64>,
+    /// Rows that are kept in any case, for explanations.
+    pub sample: Spread,
+}
+
+const TAG_BITS: u32 = 21;
+const TAG: u64 = (1 << TAG_BITS) - 1;
+/// How many rows ahead a word is fetched.
+const AHEAD: usize = 24;
+
+impl Seen {
+    pub fn new(rows: u64, sample: Spread) -> Self {
+        Self { words: (0..rows.max(1)).map(|_| AtomicU64::new(0)).collect(), sample }
+    }
+
+    #[inline(always)]
+    fn each(&self, prints: &[u128], mut visit: impl FnMut(usize, &AtomicU64, u64)) {
+        let place = |print: &u128| {
+            let mixed = scramble(*print);
+            (
+                &self.words[(((mixed >> 64) * self.words.len() as u128) >> 64) as usize],
+                ((mixed >> 40) as u64 & TAG).max(1),
+            )
+        };
+        let places: Vec<(&AtomicU64, u64)> = prints.iter().map(place).collect();
+        for (row, &(word, tag)) in places.iter().enumerate() {
+            places.get(row + AHEAD).iter().for_each(|ahead| prefetch(ahead.0));
+            visit(row, word, tag);
+        }
+    }
+
+    /// Notes source rows. Threads may overwrite each other's tags, which only forgets a row.
+    pub fn add(&self, prints: &[u128]) {
+        self.each(prints, |_, word, tag| word.store(word.load(Relaxed) << TAG_BITS | tag, Relaxed));
+    }
+
+    /// The rows of a target batch that are worth keeping, given their `prints`.
+    pub fn unseen(&self, batch: Batch, prints: &[u128]) -> Result<Batch> {
+        let (mut rows, mut count) = (vec![0; batch.len()], 0);
+        self.each(prints, |row, word, tag| {
+            let word = word.load(Relaxed);
+            rows[count] = row as u32;
+            count += usize::from(
+                (word & TAG != tag) & (word >> TAG_BITS & TAG != tag) & (word >> (2 * TAG_BITS) & TAG != tag),
+            );
+        });
+        if count * 3 > batch.len() {
+            return Ok(batch);
+        }
+        rows.truncate(count);
+        let sampled =
+            self.sample.within(batch.positions.span()).filter_map(|position| batch.positions.row_of(position));
+        rows.extend(sampled.map(|row| row as u32));
+        rows.sort();
+        rows.dedup();
+        batch.take(&rows)
+    }
+}
