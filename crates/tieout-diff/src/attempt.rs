@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use tieout_dataset::sample::Spread;
-use tieout_dataset::{Context, Dataset, Held, RowSet, ScanRequest, Size, for_each_batch};
+use tieout_dataset::{Context, Dataset, Held, RowSet, ScanRequest, Size};
 use tieout_model::{Error, Result, Side, Sides};
 
 use crate::doubts::Doubts;
 use crate::engine::Engine;
 use crate::ledger::Ledger;
 use crate::pass::{Keeping, Passed, pass};
-use crate::shelf::{Kept, Seen, Shelf};
+use crate::shelf::{Seen, Shelf};
 use crate::sieve::{Job, Round};
 use crate::{Rereads, Sink, Tally};
 
@@ -59,19 +59,23 @@ pub fn attempt<S: Sink>(
     });
     let wanted = match sieved.doubts {
         Err(wanted) => Some(wanted),
-        Ok(mut doubts) => match store.complete(engine, &doubts, &passed, context)? {
-            Some(held) => {
+        Ok(mut doubts) => {
+            store.drop_incomplete(&doubts, &passed);
+            let narrowed = job.narrow(&store.held, &mut doubts, store.shelf.room(), context)?;
+            narrowed.iter().for_each(|narrowed| tally.add(narrowed));
+            if let Some(held) = store.complete(&job, &doubts, context)? {
                 context.progress().begin("comparing", 0);
                 tally.add(&job.resolve(held.as_ref().map(|held| &**held), doubts, context)?);
-                Side::BOTH.into_iter().for_each(|side| rereads[side].broken = held[side].clone());
+                for side in Side::BOTH.into_iter().filter(|&side| narrowed.is_none() || store.held[side].is_some()) {
+                    rereads[side].broken = held[side].clone();
+                }
                 None
-            }
-            None => {
+            } else {
                 let wanted = passed.ends.map(RowSet::new);
                 doubts.iter_mut().for_each(|doubts| doubts.drain_into(&wanted));
                 Some(wanted)
             }
-        },
+        }
     };
     if let Some(wanted) = wanted {
         tally.add(&job.resolve_on_disk(rereads.as_ref().map(|rereads| &*rereads.all), &wanted, context)?);
@@ -123,40 +127,31 @@ impl Store {
         self.held[side].as_ref().is_some_and(|held| held.size().rows == passed.rows[side])
     }
 
-    /// Both sides with every row of `doubts`, read again where they were not kept. `None` if they do not fit.
-    fn complete(
-        &mut self,
-        engine: &Engine,
-        doubts: &[Doubts],
-        passed: &Passed,
-        context: &Context,
-    ) -> Result<Option<Sides<Arc<Held>>>> {
-        let (views, wanted) = (&engine.plan.views, passed.ends.map(RowSet::new));
+    /// Lets go of a side that lacks a row of `doubts`.
+    fn drop_incomplete(&mut self, doubts: &[Doubts], passed: &Passed) {
         for side in Side::BOTH {
-            let positions = || doubts.iter().flat_map(|doubts| doubts.positions(side));
-            let has_all = |held: &Arc<Held>| positions().all(|position| held.locate(position).is_ok());
+            let has_all = |held: &Arc<Held>| {
+                doubts.iter().flat_map(|doubts| doubts.positions(side)).all(|position| held.locate(position).is_ok())
+            };
             if !self.is_whole(side, passed) && !self.held[side].as_ref().is_some_and(has_all) {
                 self.held[side] = None;
-                wanted[side].extend(positions());
             }
         }
-        let counts = wanted.as_ref().map(RowSet::count);
-        let sides: Vec<Side> = Side::BOTH.into_iter().filter(|&side| counts[side] > 0).collect();
-        if !self.shelf.has_room(sides.iter().map(|&side| counts[side] * views[side].size().per_row() as u64).sum()) {
+    }
+
+    /// Both sides with every row of `doubts`, read again where they are not held. `None` if they do not fit.
+    fn complete(&self, job: &Job, doubts: &[Doubts], context: &Context) -> Result<Option<Sides<Arc<Held>>>> {
+        let (views, wanted) = (&job.engine.plan.views, job.ends.map(RowSet::new));
+        for side in Side::BOTH.into_iter().filter(|&side| self.held[side].is_none()) {
+            wanted[side].extend(doubts.iter().flat_map(|doubts| doubts.positions(side)));
+        }
+        if !self
+            .shelf
+            .has_room(Side::BOTH.iter().map(|&side| wanted[side].count() * views[side].size().per_row() as u64).sum())
+        {
             return Ok(None);
         }
-        context.progress().begin("fetching rows that differ", counts.source + counts.target);
-        let scan = |&side: &Side| (&*views[side], ScanRequest::all(&*views[side], context).only(&wanted[side]));
-        let mut kept =
-            for_each_batch(sides.iter().map(scan).collect(), Sides::<Kept>::default, |kept, index, batch| {
-                self.shelf.keep(&mut kept[sides[index]], batch);
-                Ok(())
-            })?;
-        Ok((!self.shelf.is_full()).then(|| {
-            Sides::from_fn(|side| {
-                let batches = kept.iter_mut().flat_map(|kept| std::mem::take(&mut kept[side].batches)).collect();
-                self.held[side].clone().unwrap_or_else(|| Arc::new(Held::new(views[side].clone(), batches)))
-            })
-        }))
+        let requests = Sides::from_fn(|side| ScanRequest::all(&*views[side], context).only(&wanted[side]));
+        self.shelf.fill(views, &self.held, requests, || (), |(), _, batch| batch)
     }
 }

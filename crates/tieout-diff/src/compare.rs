@@ -3,11 +3,8 @@
 //! A pair's gap is the sum of its columns' gaps. Once the columns seen so far account for all of it, the others are
 //! equal and are never gathered. So where one column is wrong in every row, only that column is read.
 
-use std::sync::Mutex;
-
 use arrow::array::{ArrayRef, UInt32Array};
 use arrow::compute::take;
-use tieout_dataset::storage::lock;
 use tieout_dataset::{Context, Held, Picked, arrow_error};
 use tieout_model::{Result, Side, Sides};
 use tieout_values::{Grain, Likeness, Printer};
@@ -17,31 +14,17 @@ use crate::doubts::{Doubts, Pair};
 use crate::sieve::Job;
 
 impl Job<'_> {
-    /// Compares the pairs of `doubts`.
-    pub fn compare(&self, held: Sides<&Held>, mut doubts: Vec<Doubts>, context: &Context) -> Result<Tally> {
-        let total: usize = doubts.iter().flat_map(|doubts| &doubts.pairs).flatten().map(Vec::len).sum();
-        let most = self.engine.chunk_rows(context);
-        // Neighbouring buckets are joined until there are enough pairs to be worth a visit to every batch.
-        let (mut tasks, mut size) = (Vec::<Mutex<Vec<Vec<Pair>>>>::new(), usize::MAX);
-        for bucket in 0..doubts.first().map_or(0, |doubts| doubts.pairs.len()) {
-            if size >= (most / 2).min(total.div_ceil(context.threads)).max(1) {
-                tasks.push(Mutex::default());
-                size = 0;
-            }
-            let pieces = doubts
-                .iter_mut()
-                .flat_map(|doubts| std::mem::take(&mut doubts.pairs[bucket]))
-                .inspect(|pairs| size += pairs.len());
-            lock(&tasks[tasks.len() - 1]).extend(pieces);
-        }
-        let comparers = context.each(
-            tasks.len(),
-            || Comparer::new(self, held),
-            |comparer, task| {
-                let mut pairs = std::mem::take(&mut *lock(&tasks[task])).concat();
-                pairs.chunks_mut(2 * most).try_for_each(|pairs| comparer.compare(pairs))
-            },
-        )?;
+    /// Compares the pairs of `doubts`, which can differ only in `columns`.
+    pub fn compare(
+        &self,
+        held: Sides<&Held>,
+        columns: &[usize],
+        mut doubts: Vec<Doubts>,
+        context: &Context,
+    ) -> Result<Tally> {
+        let tasks = Doubts::take_pairs(&mut doubts, self.engine.chunk_rows(context), context);
+        let start = || Comparer::new(self, held, columns);
+        let comparers = context.each(tasks.len(), start, |comparer, task| comparer.compare(&mut tasks[task].take()))?;
         Ok(comparers.into_iter().map(|comparer| comparer.tally).collect())
     }
 }
@@ -65,9 +48,9 @@ struct Chunk<'a> {
 }
 
 impl<'a> Comparer<'a> {
-    fn new(job: &'a Job<'a>, held: Sides<&'a Held>) -> Self {
+    fn new(job: &'a Job<'a>, held: Sides<&'a Held>, columns: &[usize]) -> Self {
         let printers = |column| (column, Sides::from_fn(|side| job.engine.printer(side, column, Grain::AsWritten)));
-        Self { job, held, columns: job.engine.columns().map(printers).collect(), tally: Tally::default() }
+        Self { job, held, columns: columns.iter().copied().map(printers).collect(), tally: Tally::default() }
     }
 
     fn pick(&self, chunk: &Chunk) -> Result<Sides<Picked<'a>>> {
@@ -80,7 +63,7 @@ impl<'a> Comparer<'a> {
         let open = (0..pairs.len() as u32).filter(|&pair| pairs[pair as usize].gap != 0).collect();
         let mut chunk = Chunk { changed: vec![false; pairs.len()], pairs, open, lenient: Vec::new() };
         let mut picked = self.pick(&chunk)?;
-        let mut differed = vec![0; self.columns.len()];
+        let mut differed = vec![0; self.job.engine.columns().len()];
         for index in 0..self.columns.len() {
             let column = self.columns[index].0;
             differed[column] =

@@ -1,8 +1,10 @@
 //! The rows that fingerprints could not settle.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
-use tieout_dataset::RowSet;
+use tieout_dataset::storage::lock;
+use tieout_dataset::{Context, RowSet};
 use tieout_model::{Side, Sides};
 
 use crate::ledger::BLOCK_ENTRIES;
@@ -32,6 +34,16 @@ impl Pair {
     }
 }
 
+/// Some pairs for one thread.
+pub struct Task(Mutex<Vec<Vec<Pair>>>);
+
+impl Task {
+    /// Removes the pairs.
+    pub fn take(&self) -> Vec<Pair> {
+        std::mem::take(&mut *lock(&self.0)).concat()
+    }
+}
+
 /// Rows that share a key, with several on a side, which only their values can pair.
 #[derive(Debug, Default)]
 pub struct Tangles {
@@ -45,7 +57,7 @@ pub struct Tangles {
 pub struct Doubts {
     /// In buckets by source position, so that the rows of a bucket lie close together. A bucket is a list of blocks
     /// of the size of the ledger's, so that each takes the memory of one that the sieve has just freed.
-    pub pairs: Vec<Vec<Vec<Pair>>>,
+    pairs: Vec<Vec<Vec<Pair>>>,
     shift: u32,
     pub tangles: Tangles,
     /// Rows with no partner so far.
@@ -103,10 +115,33 @@ impl Doubts {
         }
     }
 
+    pub fn each_pair(&self) -> impl Iterator<Item = &Pair> {
+        self.pairs.iter().flatten().flatten()
+    }
+
+    /// Removes all pairs, as tasks of about `size` pairs whose source rows lie close together.
+    pub fn take_pairs(all: &mut [Doubts], size: usize, context: &Context) -> Vec<Task> {
+        let total: usize = all.iter().flat_map(|doubts| &doubts.pairs).flatten().map(Vec::len).sum();
+        // Neighbouring buckets are joined until there are enough pairs to be worth a visit to every batch.
+        let (mut tasks, mut blocks, mut pairs) = (Vec::new(), Vec::new(), 0);
+        for bucket in 0..all.first().map_or(0, |doubts| doubts.pairs.len()) {
+            for block in all.iter_mut().flat_map(|doubts| std::mem::take(&mut doubts.pairs[bucket])) {
+                pairs += block.len();
+                blocks.push(block);
+                if pairs >= size.min(total.div_ceil(context.threads)) {
+                    tasks.push(Task(Mutex::new(std::mem::take(&mut blocks))));
+                    pairs = 0;
+                }
+            }
+        }
+        tasks.extend((pairs > 0).then(|| Task(Mutex::new(blocks))));
+        tasks
+    }
+
     /// The position of each row of one side that is in doubt.
     pub fn positions(&self, side: Side) -> impl Iterator<Item = u64> + '_ {
         let rows = self.tangles.rows[side].iter().chain(&self.lone[side]).map(|row| row.position);
-        self.pairs.iter().flatten().flatten().map(move |pair| pair.positions[side]).chain(rows)
+        self.each_pair().map(move |pair| pair.positions[side]).chain(rows)
     }
 
     /// Forgets all but which rows are in doubt, and adds those to `wanted`.

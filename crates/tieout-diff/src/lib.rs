@@ -10,6 +10,7 @@ mod doubts;
 mod engine;
 mod key;
 mod ledger;
+mod narrow;
 mod overflow;
 mod pass;
 mod paths;

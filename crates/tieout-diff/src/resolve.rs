@@ -29,7 +29,7 @@ impl Job<'_> {
             lone = take_lone(&mut regrouped);
             doubts.append(&mut regrouped);
         }
-        tally.add(&self.compare(held, doubts, context)?);
+        tally.add(&self.compare(held, &self.engine.columns().collect::<Vec<_>>(), doubts, context)?);
         for side in Side::BOTH {
             let chunks: Vec<&[Row]> = lone[side].chunks(self.engine.chunk_rows(context)).collect();
             let tallies = context.each(chunks.len(), Tally::default, |tally, chunk| {

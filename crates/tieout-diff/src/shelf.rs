@@ -3,12 +3,13 @@
 //! All source rows are kept, since any may turn out to be in doubt. Where it pays, a target row is kept only if
 //! no equal source row has been seen. That is a guess, and never a result: a row that is missed is read again.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use tieout_dataset::sample::Spread;
 use tieout_dataset::vector::prefetch;
-use tieout_dataset::{Batch, Meter};
-use tieout_model::Result;
+use tieout_dataset::{Batch, Dataset, Held, Meter, RowSet, ScanRequest, for_each_batch};
+use tieout_model::{Error, Result, Side, Sides};
 
 use crate::ledger::scramble;
 
@@ -31,8 +32,13 @@ impl Shelf {
         Self { budget, used: AtomicUsize::new(0), full: AtomicBool::new(false) }
     }
 
+    /// The bytes that are still free.
+    pub fn room(&self) -> usize {
+        self.budget.saturating_sub(self.used.load(Relaxed))
+    }
+
     pub fn has_room(&self, bytes: u64) -> bool {
-        bytes <= self.budget.saturating_sub(self.used.load(Relaxed)) as u64
+        bytes <= self.room() as u64
     }
 
     pub fn is_full(&self) -> bool {
@@ -46,6 +52,40 @@ impl Shelf {
             self.full.store(true, Relaxed);
         }
         if self.is_full() { kept.batches.clear() } else { kept.batches.push(batch) }
+    }
+
+    /// Both sides in memory: as they are `held`, or else as `requests` read them from `views` and as `shape` leaves
+    /// each batch. `None` if they do not fit.
+    pub fn fill<S: Send>(
+        &self,
+        views: &Sides<Arc<dyn Dataset>>,
+        held: &Sides<Option<Arc<Held>>>,
+        requests: Sides<ScanRequest>,
+        start: impl Fn() -> S + Sync,
+        shape: impl Fn(&mut S, Side, Batch) -> Batch + Sync,
+    ) -> Result<Option<Sides<Arc<Held>>>> {
+        let counts =
+            Sides::from_fn(|side| requests[side].rows.filter(|_| held[side].is_none()).map_or(0, RowSet::count));
+        let sides: Vec<Side> = Side::BOTH.into_iter().filter(|&side| counts[side] > 0).collect();
+        requests.source.context.progress().begin("fetching rows that differ", counts.source + counts.target);
+        let scans = sides.iter().map(|&side| (&*views[side], requests[side].clone())).collect();
+        let kept = for_each_batch(
+            scans,
+            || (start(), Sides::<Kept>::default()),
+            |(state, kept), index, batch| {
+                self.keep(&mut kept[sides[index]], shape(state, sides[index], batch));
+                // Only an error ends a scan early.
+                if self.is_full() { Err(Error::new("the shelf is full")) } else { Ok(()) }
+            },
+        );
+        if self.is_full() {
+            return Ok(None);
+        }
+        let mut kept = kept?;
+        Ok(Some(Sides::from_fn(|side| {
+            let batches = kept.iter_mut().flat_map(|(_, kept)| std::mem::take(&mut kept[side].batches)).collect();
+            held[side].clone().unwrap_or_else(|| Arc::new(Held::new(views[side].clone(), batches)))
+        })))
     }
 }
 

@@ -88,7 +88,9 @@ pub(super) fn causes<'a>(diff: &'a DiffReport, columns: &[&'a ColumnDiff], form:
 
 pub(super) fn commonest<'a>(diff: &'a DiffReport, columns: &[&'a ColumnDiff], form: Form) -> Option<Table<'a>> {
     let all = columns.iter().flat_map(|&column| column.commonest.iter().map(move |change| (column, change)));
-    let mut all: Vec<_> = all.collect();
+    // A summary has no room for a change that is only a sliver of its column's.
+    let mut all: Vec<_> =
+        all.filter(|(column, change)| form != Form::Line || change.cells * 100 >= column.changed).collect();
     all.sort_by_key(|(_, change)| Reverse(change.cells));
     let mut changes = Changes::new(diff, form);
     for (column, change) in all {
