@@ -131,6 +131,15 @@ impl Batch {
         Ok(Self { columns: columns.collect::<Result<_>>()?, positions, blank, records: None })
     }
 
+    /// Only the rows that are not blank.
+    pub fn without_blank(self) -> Result<Self> {
+        if self.blank.is_empty() {
+            return Ok(self);
+        }
+        let filled = |&row: &u32| self.blank.binary_search(&self.positions.get(row as usize)).is_err();
+        self.take(&(0..self.len() as u32).filter(filled).collect::<Vec<_>>())
+    }
+
     /// Only the rows in `wanted`, or all of them if that is `None`.
     pub fn only(self, wanted: Option<&RowSet>) -> Result<Self> {
         let Some(wanted) = wanted else { return Ok(self) };

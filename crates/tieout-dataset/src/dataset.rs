@@ -150,7 +150,7 @@ impl Scan for Parts<'_> {
 }
 
 /// The next batch that has rows. Readers of binary formats can panic on a corrupt file.
-fn next_batch(part: &mut Part, dataset: &dyn Dataset, context: &Context) -> Result<Option<Batch>> {
+pub fn next_batch(part: &mut Part, dataset: &dyn Dataset, context: &Context) -> Result<Option<Batch>> {
     context.check()?;
     let read = AssertUnwindSafe(|| part.batches.find(|batch| !batch.as_ref().is_ok_and(Batch::is_empty)).transpose());
     catch_unwind(read).unwrap_or_else(|panic| {

@@ -19,7 +19,7 @@ mod view;
 pub use arrow;
 pub use batch::{Batch, Meter, Positions, Records};
 pub use context::{Context, Progress};
-pub use dataset::{Dataset, Part, Parts, Scan, ScanRequest, Size, collect, for_each_batch, head, in_order};
+pub use dataset::{Dataset, Part, Parts, Scan, ScanRequest, Size, collect, for_each_batch, head, in_order, next_batch};
 pub use held::{Held, Picked};
 pub use partition::{Block, Partitioner};
 pub use row_set::RowSet;

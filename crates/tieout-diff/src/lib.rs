@@ -22,7 +22,7 @@ mod spelling;
 mod tally;
 mod tangle;
 
-pub use paths::{Path, display_names};
+pub use paths::{Path, display_names, masked_by};
 pub use plan::{Column, Origin, Plan};
 pub use run::{Outcome, diff};
 pub use sink::{Repeat, Sink};

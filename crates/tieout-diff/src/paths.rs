@@ -21,6 +21,13 @@ pub fn display_names(schema: &Schema) -> Vec<String> {
     numbered.map(name).collect()
 }
 
+/// The columns that a mask on `name` hides: the one that holds it, and any other that is called the same.
+pub fn masked_by(name: &str, schema: &Schema) -> Vec<usize> {
+    let Some(path) = Path::find(name, schema, &display_names(schema)) else { return Vec::new() };
+    let loose = |column: usize| names::loose(schema.field(column).name());
+    (0..schema.fields().len()).filter(|&column| loose(column) == loose(path.column)).collect()
+}
+
 /// A column, or a field inside one.
 #[derive(Debug, Clone)]
 pub struct Path<'a> {

@@ -129,7 +129,7 @@ impl Float {
 
     /// The float of `width` that `number` stands for: as its exact value, as its shortest decimal or, where the
     /// number was `written` as text, to 17 digits (9 for 32 bits).
-    pub(crate) fn spelled_by(number: &Number, width: Width, written: bool) -> Option<Self> {
+    pub fn spelled_by(number: &Number, width: Width, written: bool) -> Option<Self> {
         let float = Self::nearest(number, width);
         if !float.value.is_finite() {
             return None;

@@ -100,6 +100,11 @@ impl Number {
         self.parts().map_or_else(|| self.clone(), |(digits, scale)| Self::new(digits, scale))
     }
 
+    /// How many decimal places it is shown with, trailing zeros included.
+    pub fn scale(&self) -> i32 {
+        if let Repr::Small { scale, .. } = self.0 { scale } else { self.places() }
+    }
+
     /// How many decimal places it needs; negative for a multiple of ten.
     pub fn places(&self) -> i32 {
         self.parts().map_or_else(|| self.big().fractional_digit_count() as i32, |(_, scale)| scale)
