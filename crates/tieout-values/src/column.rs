@@ -123,7 +123,7 @@ fn places(unit: &TimeUnit) -> u8 {
 }
 
 /// Nanoseconds in one `unit`.
-pub(crate) fn nanos_in(unit: &TimeUnit) -> i128 {
+pub fn nanos_in(unit: &TimeUnit) -> i128 {
     10i128.pow(u32::from(9 - places(unit)))
 }
 
