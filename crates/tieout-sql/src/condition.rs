@@ -1,0 +1,119 @@
+//! The rows for which a condition is true.
+
+use std::sync::Arc;
+
+use arrow::array::AsArray;
+use arrow::datatypes::DataType;
+use datafusion::common::DFSchema;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::simplify::SimplifyContext;
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlanBuilder, UNNAMED_TABLE, Volatility};
+use datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::physical_plan::PhysicalExpr;
+use datafusion::sql::sqlparser::ast::{self, ExprWithAlias};
+use datafusion::sql::sqlparser::keywords::Keyword;
+use tieout_dataset::{Batch, Context, Dataset, RowSet, for_each_batch};
+use tieout_model::{Error, Result};
+
+use crate::error::{Planned, carry, explain};
+use crate::names::Names;
+use crate::scan::Provider;
+use crate::syntax::Tokens;
+use crate::table::{Chosen, Table};
+use crate::types::name_of;
+use crate::{engine, rules};
+
+/// The positions of the rows of `dataset` for which the SQL `condition` is true. The dataset must be repeatable.
+///
+/// Only the columns that the condition names are read. It sees real values whatever the `mask`, but under any mask
+/// its errors quote no data.
+pub fn select_rows(dataset: &Arc<dyn Dataset>, condition: &str, mask: &[String], context: &Context) -> Result<RowSet> {
+    engine::run(context, || async {
+        let (tokens, data) = (Tokens::of(condition)?, dataset.input().name);
+        let names = Names::new(&tokens, Vec::new(), std::iter::once(&**dataset.schema()));
+        let expression = names.respell(&tokens).expression()?;
+        if tokens.words().any(|word| word.keyword == Keyword::SELECT) {
+            return Err(one_row_only());
+        }
+        let mut table = Table::new(dataset.clone(), &names, false, &[], context)?;
+        if !mask.is_empty() {
+            table.forget_null_words();
+        }
+        let (chosen, test) =
+            compile(expression, Arc::new(table), context).map_err(|error| explain(&error, Some(&data)))?;
+
+        let select = |found: &mut Vec<(u64, u64)>, _, batch: Batch| {
+            let rows = chosen.convert(&batch)?;
+            let truth = test.evaluate(&rows).and_then(|truth| truth.into_array(batch.len())).map_err(|error| {
+                let discreet = Error::new(format!("the condition `{condition}` fails on a row"))
+                    .help("the reason could quote data; run it without --mask to see it");
+                if mask.is_empty() { explain(&error, Some(&data)) } else { discreet }.in_file(&data)
+            })?;
+            let chosen = batch.positions.iter().zip(truth.as_boolean()).filter(|row| row.1 == Some(true));
+            chosen.for_each(|(position, _)| note(found, position));
+            Ok(())
+        };
+        context.progress().begin("choosing rows", dataset.size().rows);
+        Ok(row_set(&for_each_batch(vec![(&**dataset, chosen.request(context))], Vec::new, select)?))
+    })
+}
+
+/// A [`RowSet`] must know its last position from the start. Until that is known, positions are kept as a first
+/// position and one bit for each of the 64 from there.
+fn note(found: &mut Vec<(u64, u64)>, position: u64) {
+    match found.last_mut() {
+        Some((first, bits)) if position.wrapping_sub(*first) < 64 => *bits |= 1 << (position - *first),
+        _ => found.push((position, 1)),
+    }
+}
+
+fn row_set(found: &[Vec<(u64, u64)>]) -> RowSet {
+    let rows = RowSet::new(found.iter().flatten().map(|(first, _)| first + 64).max().unwrap_or(0));
+    for &(first, bits) in found.iter().flatten() {
+        rows.extend((0..64).filter(|bit| bits >> bit & 1 == 1).map(|bit| first + bit));
+    }
+    rows
+}
+
+/// The columns that the condition needs, and the condition over batches of them.
+fn compile(condition: ast::Expr, table: Arc<Table>, context: &Context) -> Planned<(Chosen, Arc<dyn PhysicalExpr>)> {
+    let state = engine::session(context)?;
+    let source = provider_as_source(Arc::new(Provider { table: table.clone(), context: context.clone() }));
+    let scan = LogicalPlanBuilder::scan(UNNAMED_TABLE, source, None)?.build()?;
+    let expr =
+        state.create_logical_expr_from_sql_expr(ExprWithAlias { expr: condition, alias: None }, scan.schema())?;
+    expr.exists(|part| refuse_unsteady(part).map(|()| false).map_err(carry))?;
+
+    let expr = rules::apply_to(expr, &scan)?;
+    let data_type = expr.get_type(scan.schema())?;
+    if data_type != DataType::Boolean {
+        let error = Error::new(format!("the condition gives {}, not true or false", name_of(&data_type)));
+        return Err(carry(error.help("compare it with something, as in `amount > 0` or `flag = true`")));
+    }
+    let indices = expr.column_refs().into_iter().map(|column| scan.schema().index_of_column(column));
+    let mut indices = indices.collect::<Planned<Vec<usize>>>()?;
+    indices.sort_unstable();
+    let chosen = table.choose(indices).map_err(carry)?;
+
+    let schema = Arc::new(DFSchema::try_from(chosen.schema.clone())?);
+    let expr = ExprSimplifier::new(SimplifyContext::builder().with_schema(schema.clone()).build()).simplify(expr)?;
+    Ok((chosen, state.create_physical_expr(expr, &schema)?))
+}
+
+/// A verdict must not depend on chance, on the clock or on other rows.
+fn refuse_unsteady(part: &Expr) -> Result<()> {
+    match part {
+        Expr::ScalarFunction(call) if call.func.signature().volatility != Volatility::Immutable => {
+            Err(Error::new(format!("a condition cannot use {}(), whose value changes from run to run", call.name()))
+                .help("write the value itself"))
+        }
+        Expr::AggregateFunction(_) | Expr::WindowFunction(_) | Expr::Unnest(_) => Err(one_row_only()),
+        _ => Ok(()),
+    }
+}
+
+fn one_row_only() -> Error {
+    Error::new("a condition sees one row at a time, so it cannot hold an aggregate, a window or a subquery")
+        .help("choose the rows first with `tieout sql --out FILE`")
+}

@@ -1,0 +1,24 @@
+//! SQL over datasets: whole queries, and the conditions that choose rows.
+//!
+//! DataFusion plans and runs the SQL, but decides nothing about values. tieout's readers feed it, each column gets
+//! its type from all of its values, and the *rules* rewrite a plan wherever DataFusion's own casts, arithmetic or
+//! sums could lose something without saying so.
+
+mod column;
+mod condition;
+mod engine;
+mod error;
+mod lineage;
+mod names;
+mod query;
+mod reading;
+mod result;
+mod rules;
+mod scan;
+mod survey;
+mod syntax;
+mod table;
+mod types;
+
+pub use condition::select_rows;
+pub use query::query;

@@ -1,0 +1,149 @@
+//! One query, from its text to its report.
+
+use std::sync::Arc;
+
+use datafusion::common::TableReference;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::execute_stream;
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast;
+use futures::TryStreamExt;
+use tieout_dataset::{Context, Dataset};
+use tieout_diff::{display_names, masked_by};
+use tieout_files::write::refuse_inputs;
+use tieout_model::{Error, Result, SqlReport, SqlRequest, names};
+
+use crate::error::{Planned, carry, explain, is_out_of_memory};
+use crate::names::Names;
+use crate::result::{Collector, fields_of, has_node};
+use crate::scan::Provider;
+use crate::syntax::{Outline, Tokens};
+use crate::table::Table;
+use crate::{engine, rules};
+
+/// Datasets with the names by which a query knows them.
+type Named = Vec<(String, Arc<dyn Dataset>)>;
+
+/// Runs one query over `tables`, and over any path that it names in single quotes, which `open` opens.
+///
+/// The result goes to the request's file, or else its first 1,000 rows go to the report. The query sees
+/// [`MASKED`](tieout_model::MASKED) in place of each value of the columns in `mask`.
+pub fn query(
+    request: &SqlRequest,
+    tables: Vec<(String, Arc<dyn Dataset>)>,
+    open: &dyn Fn(&str) -> Result<Arc<dyn Dataset>>,
+    mask: &[String],
+    context: &Context,
+) -> Result<SqlReport> {
+    let tokens = Tokens::of(&request.query)?;
+    let outline = tokens.outline()?;
+    let read = resolve(&outline, &tables, open)?;
+    let inputs = || tables.iter().chain(&read).map(|table| &table.1);
+    check_mask(mask, inputs())?;
+    if let Some(out) = &request.out {
+        let names: Vec<String> = inputs().map(|dataset| dataset.input().name).collect();
+        let paths = outline.relations.iter().filter(|name| is_path(name)).map(|path| &path.value);
+        let locations = request.tables.iter().map(|table| &table.1.location).chain(paths).chain(&names);
+        refuse_inputs(out, locations.map(String::as_str))?;
+    }
+
+    engine::run(context, || async {
+        let schemas = read.iter().map(|table| &**table.1.schema());
+        let names = Names::new(&tokens, read.iter().map(|table| table.0.clone()).collect(), schemas);
+        let data = if let [(_, only)] = &read[..] { Some(only.input().name) } else { None };
+        let explain = |error| explain(&error, data.as_deref());
+        let session = SessionContext::new_with_state(engine::session(context).map_err(explain)?);
+
+        let mut tables = Vec::new();
+        for (name, dataset) in &read {
+            let masked: Vec<usize> = mask.iter().flat_map(|name| masked_by(name, dataset.schema())).collect();
+            let table = Arc::new(Table::new(dataset.clone(), &names, outline.implies_columns, &masked, context)?);
+            let provider = Arc::new(Provider { table: table.clone(), context: context.clone() });
+            session.register_table(TableReference::bare(names.spell(name)), provider).map_err(explain)?;
+            tables.push(table);
+        }
+
+        let (mut state, (query, headings)) = (session.state(), names.query(&tokens)?);
+        let statement = Statement::Statement(Box::new(ast::Statement::Query(Box::new(query))));
+        let plan =
+            state.statement_to_plan(statement).await.map_err(|error| blame_null_word(explain(error), &tables))?;
+        let plan = rules::apply(plan).map_err(explain)?;
+        let fields = fields_of(&plan, &headings);
+        let mut report = loop {
+            context.progress().begin("querying", tables.iter().map(|table| table.dataset.size().rows).sum());
+            let collector = Collector::new(fields.clone(), request.out.as_deref(), &plan, context)?;
+            let result = execute(&state, &plan, collector).await;
+            // A hash join is the quicker, but only a merge join spills.
+            let hashed = engine::prefer_merge_joins(&mut state);
+            let joins = || has_node(&plan, |node| matches!(node, LogicalPlan::Join(_) | LogicalPlan::Subquery(_)));
+            if !(hashed && result.as_ref().is_err_and(is_out_of_memory) && joins()) {
+                break result.map_err(explain)?;
+            }
+        };
+        report.inputs = tables.iter().map(|table| table.input()).collect();
+        Ok(report)
+    })
+}
+
+async fn execute(state: &SessionState, plan: &LogicalPlan, mut collector: Collector) -> Planned<SqlReport> {
+    let mut batches = execute_stream(state.create_physical_plan(plan).await?, state.task_ctx())?;
+    while let Some(batch) = batches.try_next().await? {
+        collector.add(&batch).map_err(carry)?;
+    }
+    collector.finish().map_err(carry)
+}
+
+/// DataFusion refuses text where it needs a number, without saying which column that is or why it is text.
+fn blame_null_word(error: Error, tables: &[Arc<Table>]) -> Error {
+    let about_types =
+        ["Function", "Unary", "Cannot coerce"].iter().any(|start| error.detail().message.starts_with(start));
+    let spoiled = tables.iter().flat_map(|table| &table.columns).find(|column| column.spoiled.is_some());
+    match spoiled.and_then(|column| column.note.as_ref()) {
+        Some(note) if about_types => error.help(note),
+        _ => error,
+    }
+}
+
+fn is_path(relation: &ast::Ident) -> bool {
+    relation.quote_style == Some('\'')
+}
+
+/// The datasets that the query reads, each once.
+fn resolve(outline: &Outline, tables: &Named, open: &dyn Fn(&str) -> Result<Arc<dyn Dataset>>) -> Result<Named> {
+    let given = tables.iter().map(|table| table.0.as_str());
+    let repeats = |&(index, name): &(usize, &str)| names::find(name, given.clone().take(index)).is_some();
+    if let Some((_, name)) = given.clone().enumerate().find(repeats) {
+        return Err(Error::new(format!("two tables are called `{name}`")).help("give each --table a name of its own"));
+    }
+    let mut read = Named::new();
+    for relation in &outline.relations {
+        let name = &relation.value;
+        let found = names::find(name, given.clone()).map(|index| &tables[index]);
+        let found = found.filter(|table| relation.quote_style.is_none() || table.0 == *name);
+        if read.iter().any(|table| table.0 == *found.map_or(name, |found| &found.0)) {
+            continue;
+        }
+        match found {
+            Some(table) => read.push(table.clone()),
+            None if is_path(relation) => read.push((name.clone(), open(name)?)),
+            None if names::find(name, outline.defined.iter().map(String::as_str)).is_some() => {}
+            None => {
+                let how = "give it with --table NAME=DATA, or write a path in single quotes";
+                let help = if tables.is_empty() { how.to_owned() } else { names::suggest(name, given) };
+                return Err(Error::new(format!("there is no table `{name}`")).help(help));
+            }
+        }
+    }
+    Ok(read)
+}
+
+/// A misspelt mask would hide nothing.
+fn check_mask<'a>(mask: &[String], datasets: impl Iterator<Item = &'a Arc<dyn Dataset>> + Clone) -> Result<()> {
+    let is_unknown = |name: &&String| datasets.clone().all(|dataset| masked_by(name, dataset.schema()).is_empty());
+    let Some(name) = mask.iter().find(is_unknown) else { return Ok(()) };
+    let columns: Vec<String> = datasets.flat_map(|dataset| display_names(dataset.schema())).collect();
+    let error = Error::new(format!("no table has a column `{name}` to mask"));
+    Err(if columns.is_empty() { error } else { error.help(names::suggest(name, columns.iter().map(String::as_str))) })
+}
