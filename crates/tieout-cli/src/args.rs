@@ -8,6 +8,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use tieout::{Data, Error, Report, ReportKind, Result, Session, Settings, names};
 
 use crate::diff_args::DiffArgs;
+use crate::table_args::{DedupeArgs, SqlArgs};
 
 /// Proves that data arrived whole, and says why when it did not.
 #[derive(Parser)]
@@ -23,6 +24,10 @@ pub struct Args {
 pub enum Command {
     /// Compare every row and cell of two datasets, and say why they differ
     Diff(Box<DiffArgs>),
+    /// Write one copy of each row, with its _row_count
+    Dedupe(DedupeArgs),
+    /// Query any datasets, breaks included
+    Sql(SqlArgs),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -69,6 +74,8 @@ impl Command {
     pub fn kind(&self) -> ReportKind {
         match self {
             Command::Diff(_) => ReportKind::Diff,
+            Command::Dedupe(_) => ReportKind::Dedupe,
+            Command::Sql(_) => ReportKind::Sql,
         }
     }
 
@@ -76,6 +83,8 @@ impl Command {
     pub fn inputs(&self) -> Vec<&str> {
         match self {
             Command::Diff(args) => vec![&args.source, &args.target],
+            Command::Dedupe(args) => vec![&args.data],
+            Command::Sql(args) => args.locations(),
         }
     }
 
@@ -83,12 +92,16 @@ impl Command {
     pub fn sql(&self) -> Vec<&str> {
         match self {
             Command::Diff(args) => args.filters(),
+            Command::Dedupe(_) => Vec::new(),
+            Command::Sql(args) => vec![&args.query],
         }
     }
 
     pub fn run(&self, session: &Session) -> Result<Report> {
         match self {
             Command::Diff(args) => session.diff(&args.request()?),
+            Command::Dedupe(args) => session.dedupe(&args.request()?),
+            Command::Sql(args) => session.sql(&args.request()?),
         }
     }
 }
@@ -103,4 +116,13 @@ pub fn data<'a>(location: &str, options: impl IntoIterator<Item = &'a String>) -
     let mut data = Data::from(location);
     options.into_iter().try_for_each(|option| data.read.set(option))?;
     Ok(data)
+}
+
+/// Options of the form `NAME=VALUE`, each value read by `read`.
+pub fn assignments<T>(texts: &[String], usage: &str, read: impl Fn(&str) -> Result<T>) -> Result<Vec<(String, T)>> {
+    let assignment = |text: &String| match names::split_assignment(text)? {
+        (Some(name), value) => Ok((name, read(value)?)),
+        (None, _) => Err(Error::new(format!("`{text}` has no `=`")).help(format!("write it as {usage}"))),
+    };
+    texts.iter().map(assignment).collect()
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tieout::{Allowance, DiffRequest, Error, Key, Percent, Result, Tolerance, names};
 
-use crate::args::{columns, data};
+use crate::args::{assignments, columns, data};
 
 const EXAMPLES: &str = "Examples:
   tieout diff before.csv after.parquet
@@ -138,13 +138,4 @@ impl DiffArgs {
         request.breaks.clone_from(&self.breaks);
         Ok(request)
     }
-}
-
-/// Options of the form `NAME=VALUE`, each value read by `read`.
-pub fn assignments<T>(texts: &[String], usage: &str, read: impl Fn(&str) -> Result<T>) -> Result<Vec<(String, T)>> {
-    let assignment = |text: &String| match names::split_assignment(text)? {
-        (Some(name), value) => Ok((name, read(value)?)),
-        (None, _) => Err(Error::new(format!("`{text}` has no `=`")).help(format!("write it as {usage}"))),
-    };
-    texts.iter().map(assignment).collect()
 }

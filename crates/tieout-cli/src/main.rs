@@ -4,6 +4,7 @@ mod args;
 mod diff_args;
 mod output;
 mod progress;
+mod table_args;
 
 use std::process::ExitCode;
 
@@ -23,25 +24,32 @@ fn main() -> ExitCode {
         Ok(args) => args,
         Err(error) => return output::usage(&error),
     };
-    let mut files = Vec::new();
-    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&args, &mut files)));
     let failed = |error: Error| Report::error(args.command.kind(), &error);
-    let mut report = result.unwrap_or_else(|_| Err(Error::internal("a panic"))).unwrap_or_else(failed);
-    if let Err(error) = files.iter().try_for_each(|file| file.save(&report)) {
-        // No file may go on saying that the run passed.
-        report = failed(error);
-        files.iter().for_each(|file| drop(file.save(&report)));
-    }
+    let report = match prepare(&args) {
+        Err(error) => failed(error),
+        Ok((session, files)) => {
+            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&args, &session)));
+            let mut report = result.unwrap_or_else(|_| Err(Error::internal("a panic"))).unwrap_or_else(failed);
+            if let Err(error) = files.iter().try_for_each(|file| session.save(&report, file)) {
+                // No file may go on saying that the run passed.
+                report = failed(error);
+                files.iter().for_each(|file| drop(session.save(&report, file)));
+            }
+            report
+        }
+    };
     output::print(&report, args.shared.format)
 }
 
-/// Runs the command, after adding to `files` those that its report is to go to.
-fn run(args: &Args, files: &mut Vec<ReportFile>) -> Result<Report> {
-    for path in &args.shared.report {
-        files.push(ReportFile::new(path, args.command.inputs())?);
-    }
-    let session = Session::new(&args.shared.settings()?);
-    let mut report = progress::watch(&session.context, || args.command.run(&session))?;
+/// The session, and the files that the report is to go to.
+fn prepare(args: &Args) -> Result<(Session, Vec<ReportFile>)> {
+    let inputs = args.command.inputs();
+    let files = args.shared.report.iter().map(|path| ReportFile::new(path, inputs.iter().copied()));
+    Ok((Session::new(&args.shared.settings()?), files.collect::<Result<_>>()?))
+}
+
+fn run(args: &Args, session: &Session) -> Result<Report> {
+    let mut report = progress::watch(&session.context, || args.command.run(session))?;
     let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     if args.command.sql().into_iter().all(|sql| session.shown(sql) == sql) {
         report.command = shlex::try_join(["tieout"].into_iter().chain(words.iter().map(String::as_str))).ok();

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use arrow::array::ArrayRef;
 use tieout_dataset::{Context, Held};
 use tieout_model::{Result, Side, Sides};
-use tieout_values::{Form, Value};
+use tieout_values::{Form, Grain, Value};
 
 use crate::doubts::{Doubts, Pair, Row, Tangles};
 use crate::sieve::Job;
@@ -42,7 +42,15 @@ impl Job<'_> {
                 let gather = |&column: &usize| {
                     Ok((self.engine.form(column), Sides::try_from_fn(|side| picked[side].column(column))?))
                 };
-                let table = Table { rows, columns: columns.iter().map(gather).collect::<Result<_>>()? };
+                let gathered: Vec<(&Form, Sides<ArrayRef>)> = columns.iter().map(gather).collect::<Result<_>>()?;
+                let hints = |(&column, (_, arrays)): (&usize, &(&Form, Sides<ArrayRef>))| {
+                    let prints = Sides::from_fn(|side| {
+                        self.engine.printer(side, column, Grain::AsWritten).prints(&arrays[side])
+                    });
+                    prints.map(|prints| prints.into_iter().map(|print| (print >> 64) as u64).collect())
+                };
+                let table =
+                    Table { rows, hints: columns.iter().zip(&gathered).map(hints).collect(), columns: gathered };
                 for group in groups {
                     self.merge(
                         &table,
@@ -62,25 +70,21 @@ impl Job<'_> {
         }
         let row = |side: Side, member: usize| table.rows[side][member];
         let (mut next, mut left, mut last_matched) =
-            (Sides::<usize>::default(), Sides::<Vec<Row>>::default(), Sides::default());
+            (Sides::<usize>::default(), Sides::<Vec<Row>>::default(), Sides::<Option<u128>>::default());
         loop {
             let behind = match (members.source.get(next.source), members.target.get(next.target)) {
                 (None, None) => break,
-                (Some(&source), Some(&target)) if table.matches(source, target) => {
-                    doubts.add_pair(Pair::of(row(Side::Source, source), row(Side::Target, target)));
-                    last_matched = Sides {
-                        source: Some(row(Side::Source, source).print),
-                        target: Some(row(Side::Target, target).print),
-                    };
-                    next = next.map(|next| next + 1);
-                    continue;
-                }
-                (Some(&source), Some(&target))
-                    if table.order((Side::Source, source), (Side::Target, target)).is_gt() =>
-                {
-                    Side::Target
-                }
-                (Some(_), _) => Side::Source,
+                (Some(&source), Some(&target)) => match table.order(source, target) {
+                    Some(Ordering::Greater) => Side::Target,
+                    Some(_) => Side::Source,
+                    None => {
+                        let pair = Sides { source: row(Side::Source, source), target: row(Side::Target, target) };
+                        doubts.add_pair(Pair::of(pair.source, pair.target));
+                        (last_matched, next) = (pair.map(|row| Some(row.print)), next.map(|next| next + 1));
+                        continue;
+                    }
+                },
+                (Some(_), None) => Side::Source,
                 (None, Some(_)) => Side::Target,
             };
             let passed = row(behind, members[behind][next[behind]]);
@@ -100,6 +104,8 @@ impl Job<'_> {
 struct Table<'a> {
     rows: Sides<&'a [Row]>,
     columns: Vec<(&'a Form, Sides<ArrayRef>)>,
+    /// Half of each cell's fingerprint, to pass over equal cells. Every pair that they suggest is compared in full.
+    hints: Vec<Sides<Vec<u64>>>,
 }
 
 impl Table<'_> {
@@ -108,19 +114,24 @@ impl Table<'_> {
         form.identity(side, form.cell(side, &arrays[side], row))
     }
 
-    fn order(&self, a: (Side, usize), b: (Side, usize)) -> Ordering {
-        let mut orders =
-            (0..self.columns.len()).map(|column| self.value(column, a).cmp_by_size(&self.value(column, b)));
-        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    /// The columns in which a source row and a target row are not written alike, with their values.
+    fn unlike(&self, source: usize, target: usize) -> impl Iterator<Item = (usize, Sides<Value<'_>>)> {
+        let columns = (0..self.columns.len())
+            .filter(move |&column| self.hints[column].source[source] != self.hints[column].target[target]);
+        let rows = Sides { source, target };
+        columns.map(move |column| (column, Sides::from_fn(|side| self.value(column, (side, rows[side])))))
     }
 
-    fn matches(&self, source: usize, target: usize) -> bool {
-        let matches = |column: usize| {
-            self.columns[column]
-                .0
-                .matches(&self.value(column, (Side::Source, source)), &self.value(column, (Side::Target, target)))
-        };
-        self.rows.source[source].print == self.rows.target[target].print || (0..self.columns.len()).all(matches)
+    /// How a source row stands to a target row, or `None` if they match.
+    fn order(&self, source: usize, target: usize) -> Option<Ordering> {
+        let mut order = Ordering::Equal;
+        for (column, values) in self.unlike(source, target) {
+            order = order.then_with(|| values.source.cmp_by_size(&values.target));
+            if !self.columns[column].0.matches(&values.source, &values.target) {
+                return Some(order);
+            }
+        }
+        None
     }
 
     /// Sorts by one column at a time, and only the rows that the columns before left equal.

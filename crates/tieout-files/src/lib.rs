@@ -1,5 +1,6 @@
 //! Files as datasets.
 
+mod arrays;
 mod csv;
 mod parquet;
 mod source;

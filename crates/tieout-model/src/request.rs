@@ -237,6 +237,8 @@ pub struct SqlRequest {
     pub query: String,
     /// The datasets that it names.
     pub tables: Vec<(String, Data)>,
+    /// How to read the files that the query names by their paths.
+    pub read: ReadOptions,
     /// A file to write the result to, in place of the report. Its name gives the format.
     pub out: Option<PathBuf>,
 }
@@ -244,7 +246,7 @@ pub struct SqlRequest {
 impl SqlRequest {
     /// A query with no tables yet.
     pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), tables: Vec::new(), out: None }
+        Self { query: query.into(), tables: Vec::new(), read: ReadOptions::default(), out: None }
     }
 }
 

@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use tieout_files::write::{Output, refuse_inputs};
-use tieout_model::{Report, Result};
+use tieout_files::write::refuse_inputs;
+use tieout_model::Result;
 use tieout_report::ReportFormat;
 
 /// A file for a report, whose name gives the format: `.html`, `.xml` for JUnit, `.json`, `.md` or `.xlsx`.
 #[derive(Debug, Clone)]
 pub struct ReportFile {
-    path: PathBuf,
-    format: ReportFormat,
+    pub(crate) path: PathBuf,
+    pub(crate) format: ReportFormat,
 }
 
 impl ReportFile {
@@ -18,10 +18,5 @@ impl ReportFile {
     pub fn new<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         refuse_inputs(path, inputs)?;
         Ok(Self { path: path.to_owned(), format: ReportFormat::of_path(path)? })
-    }
-
-    /// Writes the file whole, or leaves it as it was.
-    pub fn save(&self, report: &Report) -> Result<()> {
-        Output::save(&self.path, &self.format.render(report)?)
     }
 }

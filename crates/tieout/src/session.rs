@@ -1,11 +1,14 @@
 //! From requests to reports.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use tieout_dataset::{Context, Dataset, spool};
+use tieout_dataset::storage::lock;
+use tieout_dataset::{Context, Dataset, View, spool};
 use tieout_diff::{Origin, Plan};
-use tieout_files::write::refuse_inputs;
-use tieout_model::{Data, DiffRequest, Error, Findings, MASKED, Report, Result, Settings, Sides, names};
+use tieout_files::write::{Output, refuse_inputs};
+use tieout_model::*;
+
+use crate::ReportFile;
 
 /// Runs requests under one set of [`Settings`].
 #[derive(Debug, Clone, Default)]
@@ -13,17 +16,26 @@ pub struct Session {
     /// The limits in force. Another thread may watch its progress, or cancel it.
     pub context: Context,
     mask: Vec<String>,
+    /// The locations that have been read.
+    opened: Arc<Mutex<Vec<String>>>,
 }
 
 impl Session {
     /// A session with these settings.
     pub fn new(settings: &Settings) -> Self {
-        Self { context: Context::new(settings), mask: settings.mask.clone() }
+        Self { context: Context::new(settings), mask: settings.mask.clone(), opened: Arc::default() }
     }
 
     /// Opens a dataset, without applying its filter.
     pub fn open(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
+        lock(&self.opened).push(data.location.clone());
         tieout_files::open(&data.location, &data.read, &self.context)
+    }
+
+    /// Writes a report file whole, or leaves it as it was. It must not be a file that the session has read.
+    pub fn save(&self, report: &Report, file: &ReportFile) -> Result<()> {
+        refuse_inputs(&file.path, lock(&self.opened).iter().map(String::as_str))?;
+        Output::save(&file.path, &file.format.render(report)?)
     }
 
     /// Compares every row and cell of two datasets.
@@ -51,10 +63,36 @@ impl Session {
         Ok(report)
     }
 
+    /// Writes one copy of each row.
+    pub fn dedupe(&self, request: &DedupeRequest) -> Result<Report> {
+        let mut findings =
+            tieout_dedupe::dedupe(request, self.open_filtered(&request.data)?, &self.mask, &self.context)?;
+        findings.data.filter = request.data.filter.as_deref().map(|filter| self.shown(filter));
+        Ok(Report::new(ReportKind::Dedupe, Verdict::Pass, Findings::Dedupe(findings)))
+    }
+
+    /// Runs a query. Beside the request's tables, it may name a file in single quotes.
+    pub fn sql(&self, request: &SqlRequest) -> Result<Report> {
+        let table = |(name, data): &(String, Data)| Ok((name.clone(), self.open_filtered(data)?));
+        let tables = request.tables.iter().map(table).collect::<Result<_>>()?;
+        let open = |location: &str| {
+            let mut data = Data::from(location);
+            data.read = request.read.clone();
+            self.open(&data)
+        };
+        let findings = tieout_sql::query(request, tables, &open, &self.mask, &self.context)?;
+        Ok(Report::new(ReportKind::Sql, Verdict::Pass, Findings::Sql(findings)))
+    }
+
+    fn open_filtered(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
+        let Origin { dataset, rows } = self.origin(self.open(data)?, data.filter.as_deref())?;
+        Ok(if rows.is_some() { Arc::new(View::whole(dataset).only(rows)) } else { dataset })
+    }
+
     fn origin(&self, dataset: Arc<dyn Dataset>, filter: Option<&str>) -> Result<Origin> {
         let dataset = spool(dataset, &self.context)?;
-        let rows = filter.map(|_| Err(Error::new("SELECT_ROWS"))).transpose()?;
-        Ok(Origin { dataset, rows })
+        let select = |filter| tieout_sql::select_rows(&dataset, filter, &self.mask, &self.context).map(Arc::new);
+        Ok(Origin { rows: filter.map(select).transpose()?, dataset })
     }
 
     /// SQL that a report may show. If it names a masked column, it may also hold one of its values.

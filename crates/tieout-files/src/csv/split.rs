@@ -1,6 +1,5 @@
 //! Where the fields and records of delimited text end, found 64 bytes at a time.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use tieout_dataset::vector::{find_all, widened};
@@ -29,28 +28,37 @@ impl Syntax {
     }
 
     /// The value of a field that stands in the text as `raw`. It is not the `first` if a separator is before it.
-    #[inline]
-    pub fn unquote<'a>(&self, raw: &'a [u8], first: bool) -> Cow<'a, [u8]> {
-        let raw = if self.padded && !first { raw.strip_prefix(b" ").unwrap_or(raw) } else { raw };
-        match raw {
-            [open, inner @ .., close] if Some(*open) == self.quote && open == close => self.unescape(inner, *open),
-            _ => raw.into(),
-        }
+    pub fn unquote(&self, raw: &[u8], first: bool) -> Vec<u8> {
+        let mut value = Vec::new();
+        self.pieces(raw, first, |piece| value.extend(piece));
+        value
     }
 
-    fn unescape<'a>(&self, inner: &'a [u8], quote: u8) -> Cow<'a, [u8]> {
+    /// Whether that value has any bytes.
+    pub fn is_filled(&self, raw: &[u8], first: bool) -> bool {
+        let mut filled = false;
+        self.pieces(raw, first, |piece| filled |= !piece.is_empty());
+        filled
+    }
+
+    /// Hands that value to `take`, in the pieces between its escapes.
+    #[inline]
+    pub fn pieces(&self, raw: &[u8], first: bool, mut take: impl FnMut(&[u8])) {
+        let raw = if self.padded && !first { raw.strip_prefix(b" ").unwrap_or(raw) } else { raw };
+        let (quote, inner) = match raw {
+            [open, inner @ .., close] if Some(*open) == self.quote && open == close => (*open, inner),
+            _ => return take(raw),
+        };
+        // The piece that is open starts at `from`, and the byte before `literal` was escaped.
+        let (mut from, mut literal) = (0, 0);
         let escape = if self.backslash { b'\\' } else { quote };
-        if memchr::memchr2(quote, escape, inner).is_none() {
-            return inner.into();
+        for at in memchr::memchr2_iter(quote, escape, inner) {
+            if at >= literal && inner.get(at + 1).is_some_and(|&next| next == quote || next == inner[at]) {
+                take(&inner[from..at]);
+                (from, literal) = (at + 1, at + 2);
+            }
         }
-        let (mut value, mut rest) = (Vec::with_capacity(inner.len()), inner);
-        while let [byte, after @ ..] = rest {
-            let escapes =
-                after.first().filter(|&&next| (*byte == quote || *byte == escape) && (next == quote || next == *byte));
-            value.push(*escapes.unwrap_or(byte));
-            rest = &after[usize::from(escapes.is_some())..];
-        }
-        value.into()
+        take(&inner[from..]);
     }
 }
 
@@ -267,13 +275,8 @@ mod tests {
 
     fn fields(text: &[u8], syntax: &Syntax) -> (Vec<Vec<Vec<u8>>>, Option<Flaw>) {
         let split = Split::of(text, syntax);
-        let record = |index| {
-            split
-                .raw_fields(index, text)
-                .enumerate()
-                .map(|(at, raw)| syntax.unquote(raw, at == 0).into_owned())
-                .collect()
-        };
+        let record =
+            |index| split.raw_fields(index, text).enumerate().map(|(at, raw)| syntax.unquote(raw, at == 0)).collect();
         ((0..split.lasts.len()).map(record).collect(), split.flaw)
     }
 

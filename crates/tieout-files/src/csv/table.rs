@@ -1,16 +1,15 @@
 //! A run of records, checked for shape and turned into columns.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, StringArray};
+use arrow::array::ArrayRef;
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
-use tieout_dataset::{Batch, Records, ScanRequest, arrow_error};
+use tieout_dataset::{Batch, Records, ScanRequest};
 use tieout_model::words::counted;
 use tieout_model::{Error, Result};
 
 use super::dialect::Dialect;
 use super::encoding::undecodable;
 use super::split::{Flaw, Split, Syntax};
+use crate::arrays;
 
 /// Short fields are copied as one block of this size, and the next field overwrites the excess.
 const BLOCK: usize = 48;
@@ -79,7 +78,7 @@ impl Table {
             // The longest blank row has a separator, a space and two quotes for each field.
             let usual = fields.len() == width && bytes.len() > 4 * width && dialect.trailing == 0;
             if !usual {
-                let filled = |(at, raw)| !syntax.unquote(raw, at == 0).is_empty();
+                let filled = |(at, raw)| syntax.is_filled(raw, at == 0);
                 let empty_from = |column| !split.raw_fields(index, &text).enumerate().skip(column).any(filled);
                 if fields.len() == 1 && width > 1 && text[bytes].trim_ascii().is_empty() {
                     continue;
@@ -115,11 +114,10 @@ impl Table {
                     values[length..length + BLOCK].copy_from_slice(block);
                     length += end - start;
                 }
-                _ => {
-                    let value = syntax.unquote(&text[start..end], column == 0);
-                    values[length..length + value.len()].copy_from_slice(&value);
-                    length += value.len();
-                }
+                _ => syntax.pieces(&text[start..end], column == 0, |piece| {
+                    values[length..length + piece.len()].copy_from_slice(piece);
+                    length += piece.len();
+                }),
             }
             *offset = length as i32;
         }
@@ -163,6 +161,6 @@ fn column(tables: &[Table], column: usize, rows: usize, dialect: &Dialect, scrat
     let is_value =
         |span: &[i32]| !dialect.nulls.iter().any(|word| word.as_bytes() == &values[span[0] as usize..span[1] as usize]);
     let nulls = (!dialect.nulls.is_empty()).then(|| offsets.windows(2).map(is_value).collect::<NullBuffer>());
-    let array = StringArray::try_new(OffsetBuffer::new(offsets.into()), Buffer::from_vec(values), nulls);
-    Ok(Arc::new(array.map_err(arrow_error)?))
+    arrays::text(OffsetBuffer::new(offsets.into()), Buffer::from_vec(values), nulls)
+        .ok_or_else(|| Error::internal("a field is not UTF-8"))
 }

@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray, PrimitiveArray, new_null_array};
+use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, new_null_array};
 use arrow::buffer::NullBuffer;
 use arrow::compute::{cast, concat};
-use arrow::datatypes::{ArrowDictionaryKeyType, ArrowNativeType, DataType, UInt8Type, UInt16Type, UInt32Type};
+use arrow::datatypes::{ArrowDictionaryKeyType, DataType, UInt8Type, UInt16Type, UInt32Type};
 use bytes::{Buf, Bytes};
 use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageReader};
@@ -20,6 +20,7 @@ use tieout_model::Result;
 use super::hybrid::Hybrid;
 use super::plain::{Plain, spread};
 use super::{FileBytes, damaged, miscounted};
+use crate::arrays::keyed;
 
 /// One column of one row group.
 pub struct FlatColumn {
@@ -181,7 +182,7 @@ impl FlatColumn {
     }
 }
 
-fn look_up<K: ArrowDictionaryKeyType<Native: Ord>>(
+fn look_up<K: ArrowDictionaryKeyType<Native: Ord + Into<u32>>>(
     keys: &mut Hybrid,
     dictionary: &ArrayRef,
     rows: usize,
@@ -190,13 +191,4 @@ fn look_up<K: ArrowDictionaryKeyType<Native: Ord>>(
     let keys = spread(keys.read(rows - nulls.as_ref().map_or(0, NullBuffer::null_count))?, nulls.as_ref());
     keyed::<K>(PrimitiveArray::new(keys.into(), nulls), dictionary)
         .ok_or_else(|| damaged("a key lies outside its dictionary"))
-}
-
-/// A dictionary array, if every key is in range. Arrow's own check of that does not vectorise.
-#[allow(unsafe_code)]
-fn keyed<K: ArrowDictionaryKeyType<Native: Ord>>(keys: PrimitiveArray<K>, values: &ArrayRef) -> Option<ArrayRef> {
-    let largest = keys.values().iter().fold(K::Native::default(), |largest, &key| largest.max(key));
-    // SAFETY: the keys are unsigned, and the largest indexes `values`, which is all that a dictionary array requires.
-    (largest.as_usize() < values.len())
-        .then(|| Arc::new(unsafe { DictionaryArray::new_unchecked(keys, values.clone()) }) as ArrayRef)
 }

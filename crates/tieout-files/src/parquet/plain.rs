@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayData, ArrayRef, BinaryArray, StringArray, make_array};
+use arrow::array::{ArrayData, ArrayRef, BinaryArray, make_array};
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType};
 use bytes::{Buf, Bytes};
@@ -11,6 +11,7 @@ use parquet::schema::types::ColumnDescriptor;
 use tieout_model::Result;
 
 use super::damaged;
+use crate::arrays;
 
 /// How the values of a column are laid out, and the type of their arrays.
 pub enum Plain {
@@ -91,10 +92,7 @@ impl Plain {
                 }
                 let offsets = OffsetBuffer::new(offsets.into());
                 Ok(match text {
-                    true => Arc::new(
-                        StringArray::try_new(offsets, values, nulls)
-                            .map_err(|_| damaged("a text value is not UTF-8"))?,
-                    ),
+                    true => arrays::text(offsets, values, nulls).ok_or_else(|| damaged("a text value is not UTF-8"))?,
                     false => Arc::new(BinaryArray::try_new(offsets, values, nulls).map_err(damaged)?),
                 })
             }
