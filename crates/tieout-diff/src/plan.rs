@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::datatypes::Schema;
 use tieout_dataset::{Context, Dataset, RowSet, Selector, View, spool};
 use tieout_model::{DiffRequest, Error, Key, KeyOrigin, Result, Side, Sides, Tolerance, names};
-use tieout_values::column::{Mark, members_of, type_name};
+use tieout_values::column::{Mark, element_of, members_of, type_name};
 use tieout_values::{Margins, Pairing, Rules, pair_names};
 
 use crate::paths::{Path, display_names};
@@ -109,6 +109,10 @@ impl Plan {
         let place = |path: &Path| resolver.place_key(path, &pairs, &rules, masked.source[path.column], &mut columns);
         let key: Option<Vec<usize>> = key.map(|key| key.iter().map(place).collect::<Result<_>>()).transpose()?;
 
+        if columns.is_empty() && only_in.iter().all(Vec::is_empty) {
+            return Err(Error::new("no column is left to compare").help("name fewer columns in --ignore"));
+        }
+
         let views = Sides::from_fn(|side| {
             Arc::new(view(&origins[side], &columns, side).only(origins[side].rows.clone())) as Arc<dyn Dataset>
         });
@@ -152,16 +156,37 @@ impl<'a> Resolver<'a> {
         found(Side::Source).or_else(|error| found(Side::Target).map_err(|_| error))
     }
 
+    /// The names under which the rules of `path` are filed: at each step the source's, if the step has a partner there.
+    fn steps(&self, rules: &Rules, side: Side, path: &Path) -> Vec<String> {
+        let own =
+            std::iter::once(&self.names[side][path.column]).chain(path.members.iter().map(|member| member.1.name()));
+        let mut steps: Vec<String> = own.cloned().collect();
+        let partner =
+            |pairs: Vec<Sides<Option<usize>>>, index| pairs.iter().find(|pair| pair.target == Some(index))?.source;
+        let Some(column) = (side == Side::Target).then(|| partner(self.pair(rules), path.column)).flatten() else {
+            return steps;
+        };
+        steps[0].clone_from(&self.names.source[column]);
+        let mut fields =
+            Sides { source: self.schemas.source.field(column), target: self.schemas.target.field(path.column) };
+        let mut rules = rules.of_member(&steps[0]);
+        for (step, &(index, target)) in steps[1..].iter_mut().zip(&path.members) {
+            let members = fields.map(|field| {
+                members_of(std::iter::successors(Some(field), |field| element_of(field)).last().unwrap_or(field))
+            });
+            let names = members.as_ref().map(|all| all.iter().map(|member| member.name().as_str()).collect::<Vec<_>>());
+            let pairs =
+                pair_names(names.as_ref().map(Vec::as_slice), |index| rules.of_member(names.source[index]).partner);
+            let Some(source) = partner(pairs, index).map(|index| members.source[index]) else { break };
+            step.clone_from(source.name());
+            (fields, rules) = (Sides { source, target }, rules.of_member(step));
+        }
+        steps
+    }
+
     /// Applies `visit` to the rules of each step of `path`, and gives those of its end.
     fn walk<'r>(&self, rules: &'r mut Rules, side: Side, path: &Path, visit: fn(&mut Rules)) -> &'r mut Rules {
-        // The rules of a column are filed under its name in the source, if it is there.
-        let column = &self.names[side][path.column];
-        let column = self
-            .find(Side::Source, column)
-            .ok()
-            .filter(|_| side == Side::Target)
-            .map_or(column, |path| &self.names.source[path.column]);
-        std::iter::once(column).chain(path.members.iter().map(|member| member.1.name())).fold(rules, |rules, name| {
+        self.steps(rules, side, path).iter().fold(rules, |rules, name| {
             let rules = rules.member(name);
             visit(rules);
             rules
@@ -199,18 +224,10 @@ impl<'a> Resolver<'a> {
             }
             self.rules_of(&mut rules, name)?.value_type = Some(*value_type);
         }
-        for (name, partner) in &request.map {
-            let partner = self.partner_name(name, partner)?;
-            if request.map.iter().filter(|other| self.partner_name(&other.0, &other.1).as_ref() == Ok(&partner)).count()
-                > 1
-            {
-                return Err(Error::new(format!("--map gives the target's `{}` more than one partner", partner.1)));
-            }
-            self.rules_of(&mut rules, name)?.partner = Some(partner.1);
-        }
+        self.map(&request.map, &mut rules)?;
         for name in &request.columns {
             let (side, path) = self.find_anywhere(name)?;
-            self.walk(&mut rules, side, &path, |rules| rules.chosen = true);
+            self.walk(&mut rules, side, &path, |rules| rules.chosen = true).whole = true;
         }
         for name in &request.ignore {
             let (side, path) = self.find_anywhere(name)?;
@@ -219,18 +236,23 @@ impl<'a> Resolver<'a> {
         Ok(rules)
     }
 
-    /// The column of the target's `partner`, and its own name, which must be at the depth of the source's `name`.
-    fn partner_name(&self, name: &str, partner: &str) -> Result<(usize, String)> {
-        let (ours, theirs) = (self.find(Side::Source, name)?, self.find(Side::Target, partner)?);
-        if ours.members.len() != theirs.members.len() {
-            return Err(Error::new(format!(
-                "--map cannot pair `{name}` with `{partner}`, which is nested to another depth"
-            )));
+    /// Gives each source name its partner, and checks that the two then pair.
+    fn map(&self, map: &[(String, String)], rules: &mut Rules) -> Result<()> {
+        for (name, partner) in map {
+            let theirs = self.find(Side::Target, partner)?;
+            let field = theirs.members.last().map_or(self.schemas.target.field(theirs.column), |member| member.1);
+            self.rules_of(rules, name)?.partner = Some(field.name().clone());
         }
-        Ok((
-            theirs.column,
-            theirs.members.last().map_or(self.schemas.target.field(theirs.column), |member| member.1).name().clone(),
-        ))
+        for (name, partner) in map {
+            let names = Sides { source: name, target: partner };
+            let steps =
+                Sides::try_from_fn(|side| self.find(side, names[side]).map(|path| self.steps(rules, side, &path)))?;
+            if steps.source != steps.target {
+                return Err(Error::new(format!("--map cannot pair `{name}` with `{partner}`"))
+                    .help("nothing may have more than one partner, and nested fields pair only if their parents do"));
+            }
+        }
+        Ok(())
     }
 
     fn pair(&self, rules: &Rules) -> Vec<Sides<Option<usize>>> {

@@ -29,6 +29,8 @@ pub struct Rules {
     pub ignored: bool,
     /// It was chosen, or a field in it was. Where any field is chosen, the others are left out.
     pub chosen: bool,
+    /// It was chosen by its own name, with all its fields. Fields inherit this.
+    pub whole: bool,
     /// The name of its partner in the target.
     pub partner: Option<String>,
     /// The rules of its fields, by name.
@@ -54,7 +56,8 @@ impl Rules {
             trim: self.trim,
             ignore_case: self.ignore_case,
             exact: self.exact,
-            ignored: own.ignored || (!own.chosen && self.members.iter().any(|member| member.1.chosen)),
+            whole: own.whole || self.whole,
+            ignored: own.ignored || (!own.chosen && !self.whole && self.members.iter().any(|member| member.1.chosen)),
             ..own
         }
     }
