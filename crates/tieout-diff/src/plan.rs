@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::Schema;
+use arrow::datatypes::{Field, Schema};
 use tieout_dataset::{Context, Dataset, RowSet, Selector, View, spool};
-use tieout_model::{DiffRequest, Error, Key, KeyOrigin, Result, Side, Sides, Tolerance, names};
+use tieout_model::{DiffRequest, Error, Key, KeyOrigin, Result, Side, Sides, Tolerance, ValueType, names};
 use tieout_values::column::{Mark, element_of, members_of, type_name};
 use tieout_values::{Margins, Pairing, Rules, pair_names};
 
@@ -95,6 +95,7 @@ impl Plan {
             let own = rules.of_member(&name);
             match (pair.source, pair.target) {
                 (Some(source), Some(target)) if !own.ignored || keyed(source) => {
+                    own.value_type.map_or(Ok(()), |named| check_type(&name, schemas.target.field(target), named))?;
                     columns.push(resolver.column(
                         Sides { source, target }.map(Selector::from),
                         own,
@@ -127,6 +128,15 @@ impl Plan {
 
 fn view(origin: &Origin, columns: &[Column], side: Side) -> View {
     View::new(origin.dataset.clone(), columns.iter().map(|column| column.selectors[side].clone()).collect())
+}
+
+fn check_type(name: &str, field: &Field, value_type: ValueType) -> Result<()> {
+    if Pairing::admits(field, value_type) {
+        return Ok(());
+    }
+    let declared = type_name(field).unwrap_or_default();
+    Err(Error::new(format!("the column `{name}` is declared as {declared}, so --type cannot change it"))
+        .help("text opposite it is read as that type without --type"))
 }
 
 type Pairs = [Sides<Option<usize>>];
@@ -215,13 +225,7 @@ impl<'a> Resolver<'a> {
             }
         }
         for (name, value_type) in &request.types {
-            let field = self.find(Side::Source, name)?.field;
-            if !Pairing::admits(field, *value_type) {
-                let declared = type_name(field).unwrap_or_default();
-                return Err(Error::new(format!(
-                    "the column `{name}` is declared as {declared}, so --type cannot change it"
-                )));
-            }
+            check_type(name, self.find(Side::Source, name)?.field, *value_type)?;
             self.rules_of(&mut rules, name)?.value_type = Some(*value_type);
         }
         self.map(&request.map, &mut rules)?;

@@ -133,7 +133,11 @@ impl Pairing {
     /// Whether a column that is declared as `field` can be said to hold `value_type`.
     pub fn admits(field: &Field, value_type: ValueType) -> bool {
         let kind = Kind::of(field);
-        kind.is_text() || value_type == ValueType::Text || kind.change_to(kind_of(value_type)) != TypeChange::Different
+        match (kind, value_type) {
+            (_, ValueType::Text) | (Kind::Integer { .. }, ValueType::Boolean) => true,
+            (_, ValueType::Json) if kind.is_nested() => true,
+            _ => kind.is_text() || kind.change_to(kind_of(value_type)) != TypeChange::Different,
+        }
     }
 }
 
