@@ -77,11 +77,11 @@ impl Plan {
         };
         let origins = Sides::try_from_fn(repeatable)?;
         let schemas = origins.as_ref().map(|origin| &**origin.dataset.schema());
-        let resolver = Resolver { origins: &origins, schemas, names: schemas.map(display_names) };
+        let resolver = Resolver { origins: &origins, schemas, names: schemas.map(display_names), mask };
         let rules = resolver.rules(request)?;
         let (key, key_origin) = resolver.key(request, &rules)?;
         let pairs = resolver.pair(&rules);
-        let masked = resolver.masked(mask, &pairs)?;
+        let masked = resolver.masked(&pairs)?;
 
         let (mut columns, mut only_in, mut ignored) = (Vec::new(), Sides::<Vec<String>>::default(), Vec::new());
         let keyed = |column| key.iter().flatten().any(|path: &Path| path.column == column && path.members.is_empty());
@@ -145,15 +145,18 @@ struct Resolver<'a> {
     origins: &'a Sides<Origin>,
     schemas: Sides<&'a Schema>,
     names: Sides<Vec<String>>,
+    mask: &'a [String],
 }
 
 impl<'a> Resolver<'a> {
     fn unknown(&self, side: Side, name: &str) -> Error {
-        names::unknown_column(
-            &self.origins[side].dataset.input().name,
-            name,
-            self.names[side].iter().map(String::as_str),
-        )
+        let known = self.names[side].iter().map(String::as_str);
+        let error = names::unknown_column(&self.origins[side].dataset.input().name, name, known.clone());
+        // In a file without a header, the names are the values of its first row.
+        if !self.mask.is_empty() && names::closest(name, known).is_none() {
+            return error.help("check the name, and that the file has a header; under --mask its names are not listed");
+        }
+        error
     }
 
     fn find(&self, side: Side, name: &str) -> Result<Path<'a>> {
@@ -301,16 +304,16 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// A mask on a nested field hides its whole column, on both sides.
-    fn masked(&self, mask: &[String], pairs: &Pairs) -> Result<Sides<Vec<bool>>> {
+    /// A mask on a nested field hides its whole column. With a column go its namesakes and their partners.
+    fn masked(&self, pairs: &Pairs) -> Result<Sides<Vec<bool>>> {
+        let loose = |side: Side, column| names::loose(self.schemas[side].field(column).name());
+        let hidden = self.mask.iter().map(|name| self.find_anywhere(name).map(|(side, path)| loose(side, path.column)));
+        let hidden = hidden.collect::<Result<Vec<_>>>()?;
         let mut masked = self.names.as_ref().map(|names| vec![false; names.len()]);
-        for name in mask {
-            let (side, path) = self.find_anywhere(name)?;
-            for pair in pairs.iter().filter(|pair| pair[side] == Some(path.column)) {
-                Side::BOTH
-                    .into_iter()
-                    .filter_map(|side| Some((side, pair[side]?)))
-                    .for_each(|(side, column)| masked[side][column] = true);
+        for pair in pairs {
+            let columns = Side::BOTH.into_iter().filter_map(|side| Some((side, pair[side]?)));
+            if columns.clone().any(|(side, column)| hidden.contains(&loose(side, column))) {
+                columns.for_each(|(side, column)| masked[side][column] = true);
             }
         }
         Ok(masked)

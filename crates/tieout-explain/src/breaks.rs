@@ -106,7 +106,7 @@ impl<'a> File<'a> {
     fn compared(case: &'a Case, path: PathBuf, columns: Vec<usize>, sides: &[Side], own: Vec<Field>) -> Result<Self> {
         let written = |&column: &usize| {
             let fields: Vec<&Field> = sides.iter().map(|&side| case.form(column).field(side)).collect();
-            Written::of(case.plan.columns[column].name(), &fields, case.plan.columns[column].masked)
+            Written::of(case.plan.columns[column].name(), &fields, case.is_masked(column))
         };
         let written = columns.iter().map(written).collect();
         Self::create(case, path, columns, written, own)
@@ -137,8 +137,12 @@ impl<'a> File<'a> {
 fn only_in(case: &Case, side: Side, path: PathBuf) -> Result<Output> {
     let dataset = &*case.plan.origins[side].dataset;
     let names = display_names(dataset.schema());
+    let is_masked = |column: usize| {
+        case.plan.masked[side][column]
+            || case.exposing.iter().any(|&compared| case.plan.columns[compared].selectors[side].column == column)
+    };
     let written = (0..names.len())
-        .map(|column| Written::of(&names[column], &[dataset.schema().field(column)], case.plan.masked[side][column]));
+        .map(|column| Written::of(&names[column], &[dataset.schema().field(column)], is_masked(column)));
     let mut file = File::create(case, path, (0..names.len()).collect(), written.collect(), Vec::new())?;
     file.add(dataset, &case.outcome.sink.only_in[side], |_, _| Ok(()))?;
     file.writer.finish()
@@ -244,11 +248,8 @@ fn cells_by_position(case: &Case, causes: &[Explained]) -> Result<Partitioner<Ro
         |writer, index| {
             let (explainer, block) = blocks[index];
             let (column, block) = (explainer.column, sink.block(explainer.column, block)?);
-            let written = if case.plan.columns[column].masked {
-                Written::Masked(String::new())
-            } else {
-                Written::AsText(String::new())
-            };
+            let written =
+                if case.is_masked(column) { Written::Masked(String::new()) } else { Written::AsText(String::new()) };
             let Sides { source, target } =
                 Sides::from_fn(|side| written.cells(block.values(side), case.form(column).field(side)));
             let causes = StringArray::from_iter_values(

@@ -24,8 +24,10 @@ use crate::collector::Collector;
 pub fn diff(request: &DiffRequest, plan: &Plan, context: &Context) -> Result<Report> {
     let outcome = tieout_diff::diff(plan, context, |ends| Collector::new(ends, plan.columns.len(), request, context))?;
     context.progress().begin("explaining", 0);
-    let case = Case { request, plan, outcome: &outcome, context };
+    let case = Case { request, plan, outcome: &outcome, context, exposing: &[] };
     let causes = cause::explain(&case)?;
+    let exposing = causes.iter().map(|causes| &causes.explainer).filter(|explainer| explainer.exposes_masked_values());
+    let case = Case { exposing: &exposing.map(|explainer| explainer.column).collect::<Vec<_>>(), ..case };
     let report = report::build(&case, &causes)?;
     if let Some(folder) = &request.breaks {
         breaks::write(&case, &causes, folder)?;
@@ -40,6 +42,8 @@ struct Case<'a> {
     plan: &'a Plan,
     outcome: &'a Outcome<Collector>,
     context: &'a Context,
+    /// Columns that were found to hold the values of a masked one, and so are masked too.
+    exposing: &'a [usize],
 }
 
 impl<'a> Case<'a> {
@@ -49,6 +53,10 @@ impl<'a> Case<'a> {
 
     fn form(&self, column: usize) -> &'a Form {
         &self.outcome.pairings[column].form
+    }
+
+    fn is_masked(&self, column: usize) -> bool {
+        self.plan.columns[column].masked || self.exposing.contains(&column)
     }
 
     fn changed_cells(&self, column: usize) -> u64 {

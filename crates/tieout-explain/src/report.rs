@@ -32,7 +32,7 @@ pub fn build(case: &Case, causes: &[Explained]) -> Result<Report> {
     diff.rows = RowCounts::new(tally.matched, tally.changed, tally.only_in);
     diff.repeated_keys = tally.repeated;
     diff.columns_ignored = [plan.ignored.clone(), nested(&|column| outcome.pairings[column].ignored.clone())].concat();
-    diff.columns_masked = case.columns().filter(|&column| plan.columns[column].masked).map(name).collect();
+    diff.columns_masked = case.columns().filter(|&column| case.is_masked(column)).map(name).collect();
     diff.columns = case.columns().map(|column| counts_of(case, column)).collect();
     add_causes(case, causes, &mut diff.columns)?;
     diff.examples = row_examples(case)?;
@@ -125,7 +125,7 @@ fn add_causes(case: &Case, causes: &[Explained], columns: &mut [ColumnDiff]) -> 
     examples.iter_mut().flat_map(BTreeMap::values_mut).zip(keys).for_each(|(example, key)| example.key = key);
 
     for (explained, examples) in causes.iter().zip(examples) {
-        let (explainer, masked) = (&explained.explainer, case.plan.columns[explained.explainer.column].masked);
+        let (explainer, masked) = (&explained.explainer, case.is_masked(explained.explainer.column));
         let example = |position: u64| examples.get(&position).cloned().unwrap_or_default();
         let diff = &mut columns[explainer.column];
         for (&label, count) in &explained.labels {
@@ -133,7 +133,7 @@ fn add_causes(case: &Case, causes: &[Explained], columns: &mut [ColumnDiff]) -> 
             (cause.cause, cause.cells, cause.example) = (explainer.cause(label), count.cells, example(count.first));
             cause.detail = match label {
                 Label::Recoded if !masked => recodings(explained.recodings.iter().map(|count| example(count.first))),
-                _ => explainer.detail(label),
+                _ => explainer.detail(label, masked),
             };
             diff.causes.push(cause);
         }

@@ -60,11 +60,7 @@ impl Case<'_> {
 
     /// A cell of a compared column as a report may show it.
     pub fn shown(&self, side: Side, column: usize, array: &ArrayRef, row: usize) -> Cell {
-        if self.plan.columns[column].masked {
-            Some(MASKED.to_owned())
-        } else {
-            show(array, row, self.form(column).field(side))
-        }
+        if self.is_masked(column) { Some(MASKED.to_owned()) } else { show(array, row, self.form(column).field(side)) }
     }
 
     /// These `columns` of the rows at `positions`, as a report may show them.

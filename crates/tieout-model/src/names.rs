@@ -66,13 +66,18 @@ pub fn find<'a>(name: &str, mut names: impl Iterator<Item = &'a str> + Clone) ->
     names.clone().position(|other| other == name).or_else(|| names.position(|other| loose(other) == wanted))
 }
 
+/// The first of the `names` that are most like `name`, if they are much like it.
+pub fn closest<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let distance = |other: &str| 1.0 - strsim::normalized_damerau_levenshtein(&loose(name), &loose(other));
+    names.min_by(|a, b| distance(a).total_cmp(&distance(b))).filter(|closest| distance(closest) <= 0.5)
+}
+
 /// Advice for a name that is not among `names`: the closest one, else the first few.
 pub fn suggest<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> String {
     const LISTED: usize = 12;
     let names: Vec<&str> = names.collect();
-    let likeness = |other: &str| strsim::normalized_damerau_levenshtein(&loose(name), &loose(other));
-    match names.iter().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(closest) if likeness(closest) >= 0.5 => format!("the closest name is `{closest}`"),
+    match closest(name, names.iter().copied()) {
+        Some(closest) => format!("the closest name is `{closest}`"),
         _ if names.len() > LISTED => format!("the names are {}, ...", names[..LISTED].join(", ")),
         _ => format!("the names are {}", names.join(", ")),
     }

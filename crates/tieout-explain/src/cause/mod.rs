@@ -172,6 +172,11 @@ impl<'a> Explainer<'a> {
         })
     }
 
+    /// Whether the target's column holds values of a masked column of the source.
+    pub fn exposes_masked_values(&self) -> bool {
+        self.swaps.iter().any(|swap| self.case.is_masked(swap.0))
+    }
+
     pub fn cause(&self, label: Label) -> Cause {
         match label {
             Label::Plain(plain) => plain.cause(),
@@ -183,8 +188,7 @@ impl<'a> Explainer<'a> {
     }
 
     /// The phrase for any label but a recoding, which takes its examples to describe.
-    pub fn detail(&self, label: Label) -> String {
-        let masked = self.case.plan.columns[self.column].masked;
+    pub fn detail(&self, label: Label, masked: bool) -> String {
         match label {
             Label::Plain(plain) => plain.detail().to_owned(),
             Label::Pattern(index) => self.patterns[index].detail(masked),

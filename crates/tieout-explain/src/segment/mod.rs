@@ -91,10 +91,8 @@ fn of_side<'s>(
     sets: &[&'s Breaks<'s>],
     only_column: Option<usize>,
 ) -> Result<Vec<(&'s Breaks<'s>, Segment)>> {
-    let usable: Vec<usize> = case
-        .columns()
-        .filter(|&column| !case.plan.columns[column].masked && !case.form(column).kind(side).is_nested())
-        .collect();
+    let usable: Vec<usize> =
+        case.columns().filter(|&column| !case.is_masked(column) && !case.form(column).kind(side).is_nested()).collect();
     if sets.is_empty() || usable.is_empty() {
         return Ok(Vec::new());
     }
