@@ -1,14 +1,14 @@
 //! A file that appears only once it is complete.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use tempfile::NamedTempFile;
 use tieout_model::{Error, Result};
 
 /// An error if writing to `path` would replace one of `inputs`, under any name.
 pub fn refuse_inputs<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a str>) -> Result<()> {
-    let Ok(existing) = path.canonicalize() else { return Ok(()) };
+    let existing = resolved(path);
     let is_it = |input: &&str| {
         Path::new(if *input == "-" { "/dev/stdin" } else { input }).canonicalize().is_ok_and(|input| input == existing)
     };
@@ -18,6 +18,18 @@ pub fn refuse_inputs<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a str>)
             .help("choose another name")),
         None => Ok(()),
     }
+}
+
+/// The file that `path` will name once the folders that it lacks have been made, as in `new/../old.csv`.
+fn resolved(path: &Path) -> PathBuf {
+    path.components().fold(std::env::current_dir().unwrap_or_default(), |mut so_far, step| {
+        if step == Component::ParentDir {
+            so_far.pop();
+        } else {
+            so_far.push(step);
+        }
+        so_far.canonicalize().unwrap_or(so_far)
+    })
 }
 
 /// A file that is being written beside its path. Dropping it leaves the path as it was.
