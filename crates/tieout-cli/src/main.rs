@@ -30,7 +30,7 @@ fn main() -> ExitCode {
     if let Err(error) = files.iter().try_for_each(|file| file.save(&report)) {
         // No file may go on saying that the run passed.
         report = failed(error);
-        files.iter().for_each(|file| drop(file.save(&report)));
+        files.iter().for_each(|file| file.save_or_remove(&report));
     }
     output::print(&report, args.shared.format)
 }

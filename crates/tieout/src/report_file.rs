@@ -24,4 +24,11 @@ impl ReportFile {
     pub fn save(&self, report: &Report) -> Result<()> {
         Output::save(&self.path, &self.format.render(report)?)
     }
+
+    /// Writes the file or, failing that, removes an earlier one that would pass for this run's.
+    pub fn save_or_remove(&self, report: &Report) {
+        if self.save(report).is_err() && self.path.is_file() {
+            let _ = std::fs::remove_file(&self.path);
+        }
+    }
 }
