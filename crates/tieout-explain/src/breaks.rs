@@ -10,7 +10,7 @@ use tieout_dataset::{Batch, Dataset, Partitioner, RowSet, RowWriter, Rows, ScanR
 use tieout_diff::display_names;
 use tieout_files::write::{Output, TableWriter, as_text};
 use tieout_model::{Error, MASKED, Result, Side, Sides};
-use tieout_values::column::{Mark, undeclared};
+use tieout_values::column::{Kind, Mark, undeclared};
 
 use crate::Case;
 use crate::cause::Explained;
@@ -41,7 +41,7 @@ pub fn write(case: &Case, causes: &[Explained], folder: &Path) -> Result<()> {
 enum Written {
     AsTheyAre(Field),
     /// The two sides have different types, so both are written as text.
-    AsText(String),
+    AsText(Field),
     Masked(String),
 }
 
@@ -51,7 +51,10 @@ impl Written {
         match fields {
             _ if masked => Written::Masked(name.to_owned()),
             [source, target] if source.data_type() != target.data_type() || marks(source) != marks(target) => {
-                Written::AsText(name.to_owned())
+                // Undeclared text would lose the difference between empty text and NULL.
+                let all_text =
+                    fields.iter().map(|field| Kind::of(field)).all(|kind| kind.is_text() || kind == Kind::Binary);
+                Written::AsText(if all_text { text(name) } else { undeclared(name) })
             }
             _ => Written::AsTheyAre(fields[0].clone().with_name(name)),
         }
@@ -59,8 +62,7 @@ impl Written {
 
     fn field(&self) -> Field {
         match self {
-            Written::AsTheyAre(field) => field.clone(),
-            Written::AsText(name) => undeclared(name),
+            Written::AsTheyAre(field) | Written::AsText(field) => field.clone(),
             Written::Masked(name) => text(name),
         }
     }
@@ -249,7 +251,7 @@ fn cells_by_position(case: &Case, causes: &[Explained]) -> Result<Partitioner<Ro
             let (explainer, block) = blocks[index];
             let (column, block) = (explainer.column, sink.block(explainer.column, block)?);
             let written =
-                if case.is_masked(column) { Written::Masked(String::new()) } else { Written::AsText(String::new()) };
+                if case.is_masked(column) { Written::Masked(String::new()) } else { Written::AsText(text("")) };
             let Sides { source, target } =
                 Sides::from_fn(|side| written.cells(block.values(side), case.form(column).field(side)));
             let causes = StringArray::from_iter_values(
