@@ -100,7 +100,13 @@ impl<'a> File<'a> {
         written: Vec<Written>,
         own: Vec<Field>,
     ) -> Result<Self> {
-        let writer = TableWriter::create(&path, written.iter().map(Written::field).chain(own).collect(), case.context)?;
+        // The file's own columns keep their names where the data has the same.
+        let fields =
+            written.iter().map(Written::field).map(|field| match own.iter().any(|own| own.name() == field.name()) {
+                true => field.clone().with_name(format!("{} (2)", field.name())),
+                false => field,
+            });
+        let writer = TableWriter::create(&path, fields.chain(own.iter().cloned()).collect(), case.context)?;
         Ok(Self { case, columns, written, writer })
     }
 
