@@ -80,7 +80,7 @@ impl Held {
         let rows = UInt32Array::from(rows);
         let groups = starts.windows(2).zip(&self.batches).filter(|(span, _)| span[0] < span[1]);
         Ok(Picked {
-            schema: self.schema(),
+            held: self,
             groups: groups
                 .map(|(span, batch)| (batch, rows.slice(span[0] as usize, (span[1] - span[0]) as usize)))
                 .collect(),
@@ -91,7 +91,7 @@ impl Held {
 
 /// Chosen rows of a [`Held`].
 pub struct Picked<'a> {
-    schema: &'a SchemaRef,
+    held: &'a Held,
     groups: Vec<(&'a Batch, UInt32Array)>,
     /// From the order asked for to the order of the groups, where they differ.
     order: Option<UInt32Array>,
@@ -100,9 +100,10 @@ pub struct Picked<'a> {
 impl Picked<'_> {
     /// The rows' cells in one column, as exactly the column's type.
     pub fn column(&self, column: usize) -> Result<ArrayRef> {
-        let field = self.schema.field(column);
+        let field = self.held.schema().field(column);
         let gather = |(batch, rows): &(&Batch, UInt32Array)| {
             conform(&take(&batch.columns[column], rows, None).map_err(arrow_error)?, field)
+                .map_err(|error| error.in_file(self.held.input().name))
         };
         let pieces = self.groups.iter().map(gather).collect::<Result<Vec<_>>>()?;
         let grouped = match &pieces[..] {
@@ -114,7 +115,7 @@ impl Picked<'_> {
 
     /// The rows' cells in every column.
     pub fn columns(&self) -> Result<Vec<ArrayRef>> {
-        (0..self.schema.fields().len()).map(|column| self.column(column)).collect()
+        (0..self.held.schema().fields().len()).map(|column| self.column(column)).collect()
     }
 }
 

@@ -76,7 +76,10 @@ impl Job<'_> {
         context.progress().begin("spilling rows that differ", counts.source + counts.target);
         for side in Side::BOTH.into_iter().filter(|&side| counts[side] > 0) {
             let scans = vec![(datasets[side], ScanRequest::all(datasets[side], context).only(&wanted[side]))];
-            let send = |router: &mut Router, _, batch| router.send(Rows::of(&batch, datasets[side].schema())?);
+            let send = |router: &mut Router, _, batch| {
+                let rows = Rows::of(&batch, datasets[side].schema());
+                router.send(rows.map_err(|error| error.in_file(datasets[side].input().name))?)
+            };
             for_each_batch(scans, || self.router(&spilled, side, context), send)?
                 .iter_mut()
                 .try_for_each(|router| router.writer.flush())?;

@@ -23,8 +23,10 @@ pub fn conform(array: &ArrayRef, field: &Field) -> Result<ArrayRef> {
         return Ok(array.clone());
     }
     let options = CastOptions { safe: false, ..CastOptions::default() };
-    cast_with_options(array, field.data_type(), &options)
-        .map_err(|_| Error::new(format!("a value in the column `{}` does not fit its declared type", field.name())))
+    cast_with_options(array, field.data_type(), &options).map_err(|_| {
+        Error::new(format!("a value in the column `{}` does not fit its declared type", field.name()))
+            .help("the data is probably damaged; copy or export it again")
+    })
 }
 
 /// The cell as reports show it: text as it was written, and an empty undeclared field as NULL.
