@@ -366,7 +366,10 @@ impl Form {
             Shape::Interval => text::interval(text),
             Shape::Uuid => text::uuid(text).map(Value::Uuid),
             // The document `null` is a value, and NULL is the lack of one.
-            Shape::Json => text::json(text).filter(|document| *document != Value::Null).map(sorted),
+            Shape::Json => text::json(text).map(|document| match document {
+                Value::Null => Value::Unreadable("null".into()),
+                document => sorted(document),
+            }),
             Shape::List(_) | Shape::Record(_) | Shape::Map(_) => {
                 let document =
                     text::json(text).filter(|document| matches!(document, Value::List(_) | Value::Record(_)));

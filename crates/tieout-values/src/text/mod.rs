@@ -56,7 +56,8 @@ pub fn uuid(text: &str) -> Option<u128> {
 
 /// An interval in ISO 8601 (`P1DT2H`) or in words (`1 day 02:00:00`, `500ms`).
 pub fn interval(text: &str) -> Option<Value<'static>> {
-    let span: jiff::Span = text.parse().ok()?;
+    // PostgreSQL writes months as `mon` and `mons`.
+    let span: jiff::Span = text.parse().or_else(|_| text.replace(" mon", " mo").parse()).ok()?;
     let months = i64::from(span.get_years()) * 12 + i64::from(span.get_months());
     let days = i128::from(span.get_weeks()) * 7 + i128::from(span.get_days());
     let rest = jiff::SignedDuration::try_from(span.years(0).months(0).weeks(0).days(0)).ok()?;
