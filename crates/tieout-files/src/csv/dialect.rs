@@ -323,7 +323,10 @@ fn header_after_titles(records: &[Vec<String>]) -> Option<usize> {
     let several = |record: &[String]| {
         filled(record) > 1 || matches!(record, [index, name] if index.is_empty() && !name.is_empty())
     };
-    let table = (0..records.len()).find(|&index| several(&records[index]) && !before_gap(index))?;
+    let candidates = (0..records.len()).filter(|&index| several(&records[index]));
+    // Where an empty line follows every row, only their cells tell rows from titles.
+    let fullest = || candidates.clone().min_by_key(|&index| Reverse(filled(&records[index])));
+    let table = candidates.clone().find(|&index| !before_gap(index)).or_else(fullest)?;
     let least = filled(&records[table]);
     (0..=table).find(|&index| filled(&records[index]) >= least && (index == table || records[index].len() > 1))
 }
