@@ -3,6 +3,8 @@
 //! It splits the partition again by fingerprint and streams over each piece, so that memory grows only with the
 //! number of different keys and of different rows in a piece.
 
+use std::collections::BinaryHeap;
+
 use foldhash::HashMap;
 use tieout_dataset::{Context, Partitioner, RowSet};
 use tieout_model::{Result, Side, Sides};
@@ -12,6 +14,8 @@ use crate::ledger::{Entry, Ledger, scramble};
 use crate::sieve::{Run, Sifter};
 
 const BLOCK_ENTRIES: usize = 256;
+/// Past so many copies of one row, which of them cancel is left to chance, so that memory stays bounded.
+const MOST_COPIES: u64 = 1 << 19;
 
 /// Cancels the equal rows of a partition, and adds the others to `wanted`.
 pub fn sift(
@@ -49,6 +53,26 @@ pub fn sift(
     (0..pieces).try_for_each(|piece| sift_piece(sifter, &blocks, piece, wanted))
 }
 
+/// The copies of one row on one side, of which the first in the data cancel, in whatever order they are met.
+struct Cancelling {
+    all: u64,
+    /// How many of those that cancel are in `first` or are still to come.
+    left: u64,
+    first: BinaryHeap<u64>,
+}
+
+impl Cancelling {
+    /// Takes a copy, and gives one that is now known not to cancel.
+    fn surplus(&mut self, position: u64) -> Option<u64> {
+        if self.left > MOST_COPIES {
+            self.left -= 1;
+            return None;
+        }
+        self.first.push(position);
+        if self.first.len() as u64 > self.left { self.first.pop() } else { None }
+    }
+}
+
 fn sift_piece(
     sifter: &mut Sifter,
     blocks: &Partitioner<Vec<Entry>>,
@@ -61,23 +85,23 @@ fn sift_piece(
             block?.iter().for_each(|entry| runs.entry(entry.row).or_default().count(side, entry));
         }
     }
-    // For each fingerprint, how many rows of each side cancel, and how many of those are still to be passed.
     let always = !sifter.job.engine.tolerant;
-    let mut used: HashMap<u128, Sides<(u64, u64)>> = runs
-        .into_iter()
-        .map(|(print, run)| (print, run.cancel(always, &mut sifter.tally).map(|used| (used, used))))
-        .collect();
+    let mut cancelling: HashMap<u128, Sides<Cancelling>> = HashMap::default();
+    for (print, run) in runs {
+        let used = run.cancel(always, &mut sifter.tally);
+        if used != run.real {
+            let start = |side| Cancelling { all: used[side], left: used[side], first: BinaryHeap::new() };
+            cancelling.insert(print, Sides::from_fn(start));
+        }
+    }
     for side in Side::BOTH {
         for block in blocks.take(2 * piece + side as usize) {
             for entry in block?.iter().filter(|entry| !entry.is_blank()) {
-                let (all, left) = &mut used.entry(entry.row).or_default()[side];
-                if *left > 0 {
-                    *left -= 1;
-                    continue;
-                }
-                wanted[side].insert(entry.position());
-                if *all > 0 {
-                    sifter.job.copies[side].insert(entry.position());
+                let Some(copies) = cancelling.get_mut(&entry.row).map(|copies| &mut copies[side]) else { continue };
+                let Some(surplus) = copies.surplus(entry.position()) else { continue };
+                wanted[side].insert(surplus);
+                if copies.all > 0 {
+                    sifter.job.copies[side].insert(surplus);
                 }
             }
         }

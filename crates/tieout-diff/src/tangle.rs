@@ -1,13 +1,15 @@
 //! Pairs rows that share a key: sorted by value, merged, and the rest paired in order.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 
 use arrow::array::ArrayRef;
 use tieout_dataset::{Context, Held};
 use tieout_model::{Result, Side, Sides};
-use tieout_values::{Form, Value};
+use tieout_values::{Form, Grain, Value};
 
 use crate::doubts::{Doubts, Pair, Row, Tangles};
+use crate::engine::Summer;
 use crate::sieve::Job;
 
 impl Job<'_> {
@@ -37,8 +39,13 @@ impl Job<'_> {
             |doubts, chunk| {
                 let (tangles, groups) = chunks[chunk];
                 let span = Sides::from_fn(|side| groups[0][side].start..groups[groups.len() - 1][side].end);
-                let rows = Sides::from_fn(|side| &tangles.rows[side][span[side].clone()]);
+                let mut rows = Sides::from_fn(|side| tangles.rows[side][span[side].clone()].to_vec());
                 let picked = Sides::try_from_fn(|side| held[side].pick(rows[side].iter().map(|row| row.position)))?;
+                for side in Side::BOTH.into_iter().filter(|_| self.engine.raw) {
+                    let (all, mut prints) = (self.engine.columns().enumerate(), vec![0; rows[side].len()]);
+                    Summer::new(self.engine, side, all, Grain::AsWritten).add(&picked[side].columns()?, &mut prints);
+                    rows[side].iter_mut().zip(prints).for_each(|(row, print)| row.print = print);
+                }
                 let gather = |&column: &usize| {
                     Ok((self.engine.form(column), Sides::try_from_fn(|side| picked[side].column(column))?))
                 };
@@ -56,7 +63,36 @@ impl Job<'_> {
         Ok(())
     }
 
+    /// Pairs off the rows with the same cells, as the sieve would have if their records were not quoted differently.
+    fn cancel(&self, table: &Table, members: &mut Sides<Vec<usize>>, doubts: &mut Doubts) {
+        let mut alike: BTreeMap<u128, Sides<Vec<usize>>> = BTreeMap::new();
+        for side in Side::BOTH {
+            members[side].sort_unstable_by_key(|&member| table.rows[side][member].position);
+            members[side]
+                .iter()
+                .for_each(|&member| alike.entry(table.rows[side][member].print).or_default()[side].push(member));
+        }
+        if self.engine.tolerant && alike.values().any(|run| run.source.len() != run.target.len()) {
+            return;
+        }
+        *members = Sides::default();
+        for run in alike.into_values() {
+            let pairs = run.source.iter().zip(&run.target);
+            let used = pairs.len();
+            pairs.for_each(|(&a, &b)| doubts.add_pair(Pair::of(table.rows.source[a], table.rows.target[b])));
+            for side in Side::BOTH {
+                members[side].extend(&run[side][used..]);
+                if used > 0 {
+                    self.copies[side].extend(run[side][used..].iter().map(|&member| table.rows[side][member].position));
+                }
+            }
+        }
+    }
+
     fn merge(&self, table: &Table, mut members: Sides<Vec<usize>>, doubts: &mut Doubts) {
+        if self.engine.raw {
+            self.cancel(table, &mut members, doubts);
+        }
         for side in Side::BOTH {
             table.sort(side, &mut members[side]);
         }
@@ -98,7 +134,7 @@ impl Job<'_> {
 
 /// The rows of some tangles. Values are read as they are needed, since most comparisons end at the first column.
 struct Table<'a> {
-    rows: Sides<&'a [Row]>,
+    rows: Sides<Vec<Row>>,
     columns: Vec<(&'a Form, Sides<ArrayRef>)>,
 }
 
