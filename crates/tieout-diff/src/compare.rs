@@ -151,6 +151,7 @@ impl<'a> Comparer<'a> {
             // Without a key, rows that differ are not partners.
             return Side::BOTH.into_iter().try_for_each(|side| self.job.only_in(side, &rows[side], &mut self.tally));
         }
+        Side::BOTH.into_iter().for_each(|side| self.tally.note_broken(side, &rows[side]));
         self.tally.changed += rows.source.len() as u64;
         self.job.sink.changed_rows(rows.as_ref().map(Vec::as_slice))
     }

@@ -83,6 +83,7 @@ impl Job<'_> {
     }
 
     pub fn only_in(&self, side: Side, positions: &[u64], tally: &mut Tally) -> Result<()> {
+        tally.note_broken(side, positions);
         tally.only_in[side] += positions.len() as u64;
         tally.copies[side] += positions.iter().filter(|&&position| self.copies[side].contains(position)).count() as u64;
         self.sink.only_in(side, positions)

@@ -162,11 +162,11 @@ impl<'a> Spellings<'a> {
         })
     }
 
-    /// An error if the other reading of the open spellings gave `other` counts.
+    /// An error if the other reading of the open spellings gave `other` breaks.
     pub fn refuse_if_it_matters(&self, pairings: &[Pairing], tally: &Tally, other: Option<&Tally>) -> Result<()> {
         let differs =
             |column: usize| other.is_none_or(|other| other.cells(column).changed != tally.cells(column).changed);
-        let rows_differ = other.is_none_or(|other| (other.matched, other.only_in) != (tally.matched, tally.only_in));
+        let rows_differ = other.is_none_or(|other| (other.only_in, other.broken) != (tally.only_in, tally.broken));
         let blamed =
             self.open(pairings).find(|open| differs(open.0)).or(self.open(pairings).next().filter(|_| rows_differ));
         blamed.map_or(Ok(()), |(column, side)| Err(self.ambiguity(column, side)))

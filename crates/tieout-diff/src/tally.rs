@@ -1,5 +1,6 @@
 //! The counts of a diff, or of a part of one.
 
+use tieout_dataset::sample::lot;
 use tieout_model::{RepeatedKeys, Side, Sides};
 use tieout_values::Likeness;
 
@@ -31,6 +32,8 @@ pub struct Tally {
     /// Keys that repeat.
     pub repeated: Sides<RepeatedKeys>,
     cells: Vec<CellTally>,
+    /// A sum over the broken rows, which differs where as many but other rows are broken.
+    pub(crate) broken: Sides<u64>,
 }
 
 impl Tally {
@@ -55,11 +58,16 @@ impl Tally {
         }
     }
 
+    pub(crate) fn note_broken(&mut self, side: Side, positions: &[u64]) {
+        self.broken[side] = positions.iter().fold(self.broken[side], |sum, &position| sum.wrapping_add(lot(position)));
+    }
+
     pub(crate) fn add(&mut self, other: &Tally) {
         self.matched += other.matched;
         self.changed += other.changed;
         for side in Side::BOTH {
             self.only_in[side] += other.only_in[side];
+            self.broken[side] = self.broken[side].wrapping_add(other.broken[side]);
             self.copies[side] += other.copies[side];
             self.skipped[side] += other.skipped[side];
             self.repeated[side].keys += other.repeated[side].keys;
