@@ -107,14 +107,20 @@ fn precisions(changes: &[Change]) -> Vec<Pattern> {
         }
     }
     // Noise lands on a round value now and then. Rounding does so nearly every time that it moves a value a little.
-    let is_real = |(pattern, cells): &(Pattern, usize)| {
+    let is_usual = |precision: Precision, cells: usize| {
+        cells * 5 >= changes.iter().filter(|change| precision.fit(change).near).count() * 3
+    };
+    let is_real = |&(ref pattern, cells): &(Pattern, usize)| {
         let (Pattern::Rounded(precision) | Pattern::Cut(precision)) = pattern else { return false };
-        let near = || changes.iter().filter(|change| precision.fit(change).near).count();
-        *cells >= SEVERAL && (*cells >= 12 || cells * 4 >= changes.len()) && cells * 5 >= near() * 3
+        cells >= SEVERAL && (cells >= 12 || cells * 4 >= changes.len()) && is_usual(*precision, cells)
     };
     let (characters, bytes): (Vec<_>, Vec<_>) =
         lengths.into_iter().partition(|length| matches!(length, Precision::Characters(_)));
-    let lengths = [characters, bytes].into_iter().flat_map(longest_cut);
+    // Likewise a short random text is now and then the start of the old one.
+    let lengths = [characters, bytes]
+        .into_iter()
+        .flat_map(longest_cut)
+        .filter(|&length| is_usual(length, changes.iter().filter(|change| length.fit(change).cut).count()));
     proposals.into_iter().filter(is_real).map(|proposal| proposal.0).chain(lengths.map(Pattern::Cut)).collect()
 }
 

@@ -33,7 +33,7 @@ pub enum Precision {
 /// How a new value stands to the old one under some precision.
 #[derive(Clone, Copy, Default)]
 pub struct Fit {
-    /// It is less than one unit away.
+    /// It is less than one unit away, or is text of that length.
     pub near: bool,
     pub rounded: bool,
     pub cut: bool,
@@ -69,7 +69,11 @@ impl Precision {
             let kept = &texts.source[..cut(&texts.source)];
             // Spaces at the end of what was kept are often dropped with the rest.
             let cut = kept.len() < texts.source.len() && (texts.target == kept || texts.target == kept.trim_end());
-            Some(Fit { near: cut, rounded: false, cut })
+            Some(Fit {
+                near: cut || (kept.len() < texts.source.len() && texts.target.len() == kept.len()),
+                rounded: false,
+                cut,
+            })
         };
         let fit = match self {
             Precision::Places(places) => on_numbers(&|old, new| at_places(old, new, places)),
