@@ -9,7 +9,7 @@ use tieout_dataset::{RowSet, ScanRequest, for_each_batch};
 use tieout_model::{BreakKind, Result, Segment, Side};
 use tieout_values::Value;
 
-use self::condition::{Condition, Feature, Test};
+use self::condition::Condition;
 use self::search::{Found, Table};
 use crate::Case;
 use crate::rows::{Sample, sampler};
@@ -133,8 +133,8 @@ fn of_side<'s>(
         let itself = set.column.or(only_column.filter(|_| set.kind == BreakKind::Changed));
         let (sampled, controls) = (members.len() as u64, sound.len() as u64);
         for mut found in search::segments(&broken_table, members, &baseline_table, sound, itself) {
-            let rows =
-                if sampled == set.count { found.breaks as u64 } else { count_exactly(case, set, &mut found, sampled)? };
+            let is_exact = sampled == set.count && (found.breaks as u64 == sampled || found.range().is_none());
+            let rows = if is_exact { found.breaks as u64 } else { count_exactly(case, set, &mut found, sampled)? };
             let others = case.rows(side) - set.count;
             let mut segment = Segment::default();
             segment.breaks = set.kind;
@@ -151,7 +151,8 @@ fn of_side<'s>(
     Ok(segments)
 }
 
-/// How many of all the breaks meet the conditions. A range that held the whole sample is first stretched over all.
+/// How many of all the breaks meet the conditions. A range is first stretched: over all of them if it held the whole
+/// sample, else over those that no sound row of the sample parts from it.
 fn count_exactly(case: &Case, set: &Breaks, found: &mut Found, sampled: u64) -> Result<u64> {
     let side = set.kind.side();
     let dataset: &Arc<dyn tieout_dataset::Dataset> = &case.outcome.rereads[side].broken;
@@ -161,16 +162,17 @@ fn count_exactly(case: &Case, set: &Breaks, found: &mut Found, sampled: u64) -> 
             ScanRequest::new(conditions.iter().map(|condition| condition.feature.column), case.context).only(set.rows),
         )]
     };
-    if let [Condition { feature, test: Test::Between(low, high) }] = &found.conditions[..]
-        && found.breaks as u64 == sampled
-    {
+    if let Some((feature, low, high)) = found.range() {
+        let sound = || found.sound.iter().flatten().filter(|_| (found.breaks as u64) < sampled);
+        let (below, above) = (sound().filter(|value| *value < low).max(), sound().filter(|value| *value > high).min());
+        let is_near =
+            |value: &Value| below.is_none_or(|below| value > below) && above.is_none_or(|above| value < above);
         let ends = for_each_batch(
             scan(&found.conditions),
             || (low.clone(), high.clone()),
             |(low, high), _, batch| {
-                for value in (0..batch.len())
-                    .filter_map(|row| feature.value(case, side, &batch.columns[0], row))
-                    .filter(Feature::is_ordered)
+                for value in
+                    (0..batch.len()).filter_map(|row| feature.value(case, side, &batch.columns[0], row)).filter(is_near)
                 {
                     if std::mem::discriminant(&value) == std::mem::discriminant(low) {
                         (*low, *high) = (value.clone().min(low.clone()), value.max(high.clone()));

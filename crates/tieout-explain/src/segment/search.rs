@@ -113,10 +113,16 @@ pub struct Found {
     pub breaks: usize,
     pub controls: usize,
     /// The sound rows' values of the first condition's feature.
-    sound: Values,
+    pub sound: Values,
 }
 
 impl Found {
+    /// Its feature and its ends, if it is one range.
+    pub fn range(&self) -> Option<(Feature, &Value<'static>, &Value<'static>)> {
+        let [Condition { feature, test: Test::Between(low, high) }] = &self.conditions[..] else { return None };
+        Some((*feature, low, high))
+    }
+
     /// Moves the ends of the one range that it is.
     pub fn stretch(&mut self, ends: Option<(Value<'static>, Value<'static>)>) {
         if let Some((low, high)) = ends {
