@@ -69,11 +69,13 @@ impl Precision {
             let kept = &texts.source[..cut(&texts.source)];
             // Spaces at the end of what was kept are often dropped with the rest.
             let cut = kept.len() < texts.source.len() && (texts.target == kept || texts.target == kept.trim_end());
-            Some(Fit {
-                near: cut || (kept.len() < texts.source.len() && texts.target.len() == kept.len()),
-                rounded: false,
-                cut,
-            })
+            // Noise in the last digits of a number leaves the first ones too.
+            let is_blurred = || {
+                change.numbers.is_some()
+                    && texts.target.starts_with(&kept[..kept.floor_char_boundary(kept.len().saturating_sub(1))])
+            };
+            let near = kept.len() < texts.source.len() && (cut || texts.target.len() == kept.len() || is_blurred());
+            Some(Fit { near, rounded: false, cut })
         };
         let fit = match self {
             Precision::Places(places) => on_numbers(&|old, new| at_places(old, new, places)),
