@@ -100,7 +100,9 @@ fn identifier(name: &str) -> String {
 
 fn literal(value: &Value) -> String {
     match value {
-        Value::Number(_) | Value::Bool(_) => value.to_string(),
+        // Which of its spellings was met first must not show.
+        Value::Number(number) => number.trimmed().to_string(),
+        Value::Bool(_) => value.to_string(),
         Value::Instant(nanos) if nanos % DAY == 0 => literal(&Value::Date(split(*nanos).0)),
         _ => format!("'{}'", value.to_string().replace('\'', "''")),
     }
