@@ -1,0 +1,72 @@
+//! The quick reader of Parquet columns against the Parquet library's own.
+
+use arrow::array::{Array, ArrayRef, RecordBatch};
+use arrow::compute::{cast, concat};
+use tieout::Data;
+use tieout::dataset::{RowSet, ScanRequest, collect};
+
+use crate::support::{Random, any_session, for_seeds, tables};
+
+/// Arrow types, each with a way to make its text from random bits.
+const TYPES: [(&str, fn(u64) -> String); 24] = [
+    ("Boolean", |bits| (bits % 2 == 0).to_string()),
+    ("Int8", |bits| (bits as i8).to_string()),
+    ("Int16", |bits| (bits as i16).to_string()),
+    ("Int32", |bits| (bits as i32).to_string()),
+    ("Int64", |bits| (bits as i64).to_string()),
+    // Small values, which a reader may keep in a narrower type, and rarely one that is not.
+    ("Int64", |bits| (bits as i64 >> if bits % 500 == 0 { 20 } else { 56 }).to_string()),
+    ("UInt8", |bits| (bits as u8).to_string()),
+    ("UInt16", |bits| (bits as u16).to_string()),
+    ("UInt32", |bits| (bits as u32).to_string()),
+    ("UInt64", |bits| bits.to_string()),
+    ("Float16", |bits| (bits as i8).to_string()),
+    ("Float32", |bits| format!("{:e}", f32::from_bits(bits as u32))),
+    ("Float64", |bits| format!("{:e}", f64::from_bits(bits))),
+    ("Decimal128(9, 2)", |bits| format!("{}.25", bits as i16)),
+    ("Decimal128(18, 4)", |bits| format!("{}.0625", bits as i32)),
+    ("Decimal128(20, 1)", |bits| format!("{}.5", bits as i64)),
+    ("Decimal128(38, 10)", |bits| format!("{}.5", bits as i64 >> (bits % 64))),
+    ("Decimal256(50, 20)", |bits| format!("{}.5", bits as i64)),
+    ("Date32", |bits| format!("{}-02-28", 1000 + bits % 9000)),
+    ("Timestamp(Millisecond, None)", |bits| format!("{}-02-28 01:02:03.456", 1000 + bits % 9000)),
+    ("Timestamp(Nanosecond, None)", |bits| format!("1969-12-31 23:59:59.{:09}", bits % 1_000_000_000)),
+    ("Time64(Microsecond)", |bits| format!("12:00:00.{:06}", bits % 1_000_000)),
+    ("Utf8", |bits| format!("{bits:x}é").repeat((bits % 4) as usize)),
+    ("Binary", |bits| bits.to_string()[..(bits % 5) as usize].to_owned()),
+];
+
+fn any_column(rows: usize, random: &mut Random) -> ArrayRef {
+    let ((name, make), variety) = (random.pick(&TYPES), random.pick(&[1, 2, 9, 256, 257, 5_000, 1 << 40]));
+    let (nulls, run) = (random.pick(&[0, 0, 1, 50, 99, 100]), random.pick(&[1, 1, 12, 300]));
+    let mut texts = Vec::new();
+    while texts.len() < rows {
+        let text = (!random.percent(nulls)).then(|| make(Random::new(random.below(variety) as u64).bits()));
+        texts.extend(std::iter::repeat_n(text, 1 + random.below(run)));
+    }
+    tables::typed(name, texts.into_iter().take(rows))
+}
+
+#[test]
+fn any_file_reads_as_the_parquet_library_reads_it() {
+    for_seeds(250, |random, sandbox| {
+        let rows = random.pick(&[1, 9, 300, 3_000, 3_000]);
+        let written: RecordBatch = tables::table((0..6).map(|index| (format!("c{index}"), any_column(rows, random))));
+        let path = sandbox.write("any.parquet", tables::parquet(&written, tables::any_properties(random)));
+        let expected = tables::read_parquet(&path);
+
+        let (session, share) = (any_session(random), random.pick(&[100, 100, 30, 1]));
+        let wanted: Vec<u64> = (0..rows as u64).filter(|&row| row == 0 || random.percent(share)).collect();
+        let (dataset, set) = (session.open(&Data::from(&*path)).unwrap(), RowSet::of(&wanted));
+        let all = ScanRequest::all(&*dataset, &session.context);
+        let batches = collect(&*dataset, if share == 100 { all } else { all.only(&set) }).unwrap();
+        assert_eq!(batches.iter().flat_map(|batch| batch.positions.iter()).collect::<Vec<_>>(), wanted);
+        let wanted = arrow::array::UInt64Array::from(wanted);
+        for (index, column) in expected.columns().iter().enumerate() {
+            let pieces: Vec<_> =
+                batches.iter().map(|batch| cast(&batch.columns[index], column.data_type()).unwrap()).collect();
+            let found = concat(&pieces.iter().map(|piece| &**piece).collect::<Vec<_>>()).unwrap();
+            assert_eq!(found.to_data(), arrow::compute::take(column, &wanted, None).unwrap().to_data());
+        }
+    });
+}
