@@ -10,6 +10,7 @@ mod doubts;
 mod engine;
 mod key;
 mod ledger;
+mod narrow;
 mod overflow;
 mod pass;
 mod paths;
@@ -24,7 +25,7 @@ mod spelling;
 mod tally;
 mod tangle;
 
-pub use paths::{Path, display_names};
+pub use paths::{Path, display_names, masked_by};
 pub use plan::{Column, Origin, Plan};
 pub use run::{Outcome, Rereads, diff};
 pub use sink::{Repeat, Sink};
