@@ -33,7 +33,7 @@ fn main() -> ExitCode {
             if let Err(error) = files.iter().try_for_each(|file| session.save(&report, file)) {
                 // No file may go on saying that the run passed.
                 report = failed(error);
-                files.iter().for_each(|file| drop(session.save(&report, file)));
+                files.iter().for_each(|file| session.save_or_remove(&report, file));
             }
             report
         }

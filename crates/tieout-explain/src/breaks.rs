@@ -10,7 +10,7 @@ use tieout_dataset::{Batch, Dataset, Partitioner, RowSet, RowWriter, Rows, ScanR
 use tieout_diff::display_names;
 use tieout_files::write::{Output, TableWriter, as_text};
 use tieout_model::{Error, MASKED, Result, Side, Sides};
-use tieout_values::column::{Mark, undeclared};
+use tieout_values::column::{Kind, Mark, undeclared};
 
 use crate::Case;
 use crate::cause::Explained;
@@ -41,7 +41,7 @@ pub fn write(case: &Case, causes: &[Explained], folder: &Path) -> Result<()> {
 enum Written {
     AsTheyAre(Field),
     /// The two sides have different types, so both are written as text.
-    AsText(String),
+    AsText(Field),
     Masked(String),
 }
 
@@ -51,7 +51,10 @@ impl Written {
         match fields {
             _ if masked => Written::Masked(name.to_owned()),
             [source, target] if source.data_type() != target.data_type() || marks(source) != marks(target) => {
-                Written::AsText(name.to_owned())
+                // Undeclared text would lose the difference between empty text and NULL.
+                let all_text =
+                    fields.iter().map(|field| Kind::of(field)).all(|kind| kind.is_text() || kind == Kind::Binary);
+                Written::AsText(if all_text { text(name) } else { undeclared(name) })
             }
             _ => Written::AsTheyAre(fields[0].clone().with_name(name)),
         }
@@ -59,8 +62,7 @@ impl Written {
 
     fn field(&self) -> Field {
         match self {
-            Written::AsTheyAre(field) => field.clone(),
-            Written::AsText(name) => undeclared(name),
+            Written::AsTheyAre(field) | Written::AsText(field) => field.clone(),
             Written::Masked(name) => text(name),
         }
     }
@@ -98,7 +100,13 @@ impl<'a> File<'a> {
         written: Vec<Written>,
         own: Vec<Field>,
     ) -> Result<Self> {
-        let writer = TableWriter::create(&path, written.iter().map(Written::field).chain(own).collect(), case.context)?;
+        // The file's own columns keep their names where the data has the same.
+        let fields =
+            written.iter().map(Written::field).map(|field| match own.iter().any(|own| own.name() == field.name()) {
+                true => field.clone().with_name(format!("{} (2)", field.name())),
+                false => field,
+            });
+        let writer = TableWriter::create(&path, fields.chain(own.iter().cloned()).collect(), case.context)?;
         Ok(Self { case, columns, written, writer })
     }
 
@@ -106,7 +114,7 @@ impl<'a> File<'a> {
     fn compared(case: &'a Case, path: PathBuf, columns: Vec<usize>, sides: &[Side], own: Vec<Field>) -> Result<Self> {
         let written = |&column: &usize| {
             let fields: Vec<&Field> = sides.iter().map(|&side| case.form(column).field(side)).collect();
-            Written::of(case.plan.columns[column].name(), &fields, case.plan.columns[column].masked)
+            Written::of(case.plan.columns[column].name(), &fields, case.is_masked(column))
         };
         let written = columns.iter().map(written).collect();
         Self::create(case, path, columns, written, own)
@@ -137,8 +145,12 @@ impl<'a> File<'a> {
 fn only_in(case: &Case, side: Side, path: PathBuf) -> Result<Output> {
     let dataset = &*case.plan.origins[side].dataset;
     let names = display_names(dataset.schema());
+    let is_masked = |column: usize| {
+        case.plan.masked[side][column]
+            || case.exposing.iter().any(|&compared| case.plan.columns[compared].selectors[side].column == column)
+    };
     let written = (0..names.len())
-        .map(|column| Written::of(&names[column], &[dataset.schema().field(column)], case.plan.masked[side][column]));
+        .map(|column| Written::of(&names[column], &[dataset.schema().field(column)], is_masked(column)));
     let mut file = File::create(case, path, (0..names.len()).collect(), written.collect(), Vec::new())?;
     file.add(dataset, &case.outcome.sink.only_in[side], |_, _| Ok(()))?;
     file.writer.finish()
@@ -244,11 +256,8 @@ fn cells_by_position(case: &Case, causes: &[Explained]) -> Result<Partitioner<Ro
         |writer, index| {
             let (explainer, block) = blocks[index];
             let (column, block) = (explainer.column, sink.block(explainer.column, block)?);
-            let written = if case.plan.columns[column].masked {
-                Written::Masked(String::new())
-            } else {
-                Written::AsText(String::new())
-            };
+            let written =
+                if case.is_masked(column) { Written::Masked(String::new()) } else { Written::AsText(text("")) };
             let Sides { source, target } =
                 Sides::from_fn(|side| written.cells(block.values(side), case.form(column).field(side)));
             let causes = StringArray::from_iter_values(

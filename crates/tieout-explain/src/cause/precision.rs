@@ -33,7 +33,7 @@ pub enum Precision {
 /// How a new value stands to the old one under some precision.
 #[derive(Clone, Copy, Default)]
 pub struct Fit {
-    /// It is less than one unit away.
+    /// It is less than one unit away, or is text of that length.
     pub near: bool,
     pub rounded: bool,
     pub cut: bool,
@@ -69,7 +69,13 @@ impl Precision {
             let kept = &texts.source[..cut(&texts.source)];
             // Spaces at the end of what was kept are often dropped with the rest.
             let cut = kept.len() < texts.source.len() && (texts.target == kept || texts.target == kept.trim_end());
-            Some(Fit { near: cut, rounded: false, cut })
+            // Noise in the last digits of a number leaves the first ones too.
+            let is_blurred = || {
+                change.numbers.is_some()
+                    && texts.target.starts_with(&kept[..kept.floor_char_boundary(kept.len().saturating_sub(1))])
+            };
+            let near = kept.len() < texts.source.len() && (cut || texts.target.len() == kept.len() || is_blurred());
+            Some(Fit { near, rounded: false, cut })
         };
         let fit = match self {
             Precision::Places(places) => on_numbers(&|old, new| at_places(old, new, places)),
