@@ -27,10 +27,7 @@ impl Rows {
     /// The rows of `batch`, as exactly the types of `schema`.
     pub fn of(batch: &Batch, schema: &Schema) -> Result<Self> {
         let columns = batch.columns.iter().zip(schema.fields()).map(|(column, field)| conform(column, field));
-        Ok(Self {
-            positions: UInt64Array::from_iter_values(batch.positions.iter()),
-            columns: columns.collect::<Result<_>>()?,
-        })
+        Ok(Batch::new(columns.collect::<Result<_>>()?, batch.positions.clone()).into())
     }
 
     /// How many rows there are.
@@ -81,6 +78,13 @@ impl Rows {
     /// A batch of these rows, which must be in order of position.
     pub fn into_batch(self) -> Batch {
         Batch::new(self.columns, self.positions.values().to_vec().into())
+    }
+}
+
+impl From<Batch> for Rows {
+    /// The rows of a batch whose arrays are already of the types that all its fellows have.
+    fn from(batch: Batch) -> Self {
+        Self { positions: UInt64Array::from_iter_values(batch.positions.iter()), columns: batch.columns }
     }
 }
 

@@ -9,7 +9,8 @@ use tieout_model::{Error, Result, Side, Sides};
 use crate::doubts::Doubts;
 use crate::engine::Engine;
 use crate::ledger::Ledger;
-use crate::pass::{Keeping, Passed, pass};
+use crate::narrow::Narrow;
+use crate::pass::{Keeping, Passed, Reading, pass};
 use crate::shelf::{Seen, Shelf};
 use crate::sieve::{Job, Round};
 use crate::{Rereads, Sink, Tally};
@@ -57,11 +58,22 @@ pub fn attempt<S: Sink>(
         let whole = store.is_whole(side, &passed);
         Rereads { all: held(whole), broken: held(whole), sampled: held(whole || store.sample == Some(sample)), sample }
     });
+    let mut narrow = None;
     let wanted = match sieved.doubts {
-        Err(wanted) => Some(wanted),
+        Err(wanted) => {
+            let whole = Sides::from_fn(|side| store.held[side].clone().filter(|_| store.is_whole(side, &passed)));
+            narrow = Narrow::find(&job, &whole, &sieved.probes, context)?;
+            Some(wanted)
+        }
         Ok(mut doubts) => {
             store.drop_incomplete(&doubts, &passed);
-            let narrowed = job.narrow(&store.held, &mut doubts, store.shelf.room(), context)?;
+            if store.held.iter().any(Option::is_none) {
+                narrow = Narrow::find(&job, &store.held, &sieved.probes, context)?;
+            }
+            let settle =
+                |narrow: &Narrow| narrow.settle_in_memory(&store.held, &mut doubts, store.shelf.room(), context);
+            let narrowed = narrow.as_ref().map(settle).transpose()?.flatten();
+            narrow = narrow.filter(|_| narrowed.is_none());
             narrowed.iter().for_each(|narrowed| tally.add(narrowed));
             if let Some(held) = store.complete(&job, &doubts, context)? {
                 context.progress().begin("comparing", 0);
@@ -78,7 +90,12 @@ pub fn attempt<S: Sink>(
         }
     };
     if let Some(wanted) = wanted {
-        tally.add(&job.resolve_on_disk(rereads.as_ref().map(|rereads| &*rereads.all), &wanted, context)?);
+        tally.add(&job.resolve_on_disk(
+            rereads.as_ref().map(|rereads| &*rereads.all),
+            wanted,
+            narrow.as_ref(),
+            context,
+        )?);
     }
     // The last guard against a false pass: every row that was read has been given exactly one fate.
     if let Some(side) = Side::BOTH.into_iter().find(|&side| tally.rows(side) != passed.rows[side]) {
@@ -111,7 +128,8 @@ fn first_pass(engine: &Engine, sizes: Sides<Size>, ledger: &Ledger, context: &Co
         slow.source && sizes.target.per_row() < LONG_ROW && shelf.has_room(2 * (held_source + sizes.target.bytes));
     let seen = (fits && slow.target && !keeps_all).then(|| Seen::new(sizes.source.rows, Spread::of(sizes.target)));
     let keeping = Keeping { shelves: slow.map(|slow| (slow && fits).then_some(&shelf)), seen: seen.as_ref() };
-    let mut passed = pass(engine, views.as_ref().map(|view| &**view), engine.raw, ledger, &keeping, context)?;
+    let reading = if engine.raw { Reading::Records } else { Reading::Columns };
+    let mut passed = pass(engine, views.as_ref().map(|view| &**view), reading, ledger, &keeping, context)?;
     let held = Sides::from_fn(|side| {
         let batches = std::mem::take(&mut passed.batches[side]);
         keeping.shelves[side]
@@ -152,6 +170,6 @@ impl Store {
             return Ok(None);
         }
         let requests = Sides::from_fn(|side| ScanRequest::all(&*views[side], context).only(&wanted[side]));
-        self.shelf.fill(views, &self.held, requests, || (), |(), _, batch| batch)
+        self.shelf.fill(views, &self.held, requests, || (), |(), _, batch| Ok(batch))
     }
 }

@@ -6,6 +6,7 @@ use tieout_model::{Error, Result, Side};
 use tieout_values::{Form, Grain, Pairing, Printer, Seed};
 
 use crate::Plan;
+use crate::narrow::rest_of;
 
 /// How rows are fingerprinted and grouped.
 pub struct Engine<'a> {
@@ -96,6 +97,7 @@ impl<'a> Summer<'a> {
 
 /// Gives each row of one side its two hashes: of its key, and of all its cells.
 pub struct RowPrinter<'a> {
+    engine: &'a Engine<'a>,
     key: Summer<'a>,
     rest: Summer<'a>,
     /// The key's sum is part of the row's.
@@ -108,7 +110,7 @@ pub struct RowPrinter<'a> {
 
 impl<'a> RowPrinter<'a> {
     /// A printer of batches of all columns; or if `raw`, of batches of the key and the records.
-    pub fn new(engine: &Engine<'a>, side: Side, raw: bool) -> Self {
+    pub fn new(engine: &'a Engine<'a>, side: Side, raw: bool) -> Self {
         let grain = engine.first_grain();
         let row_is_key = engine.key.is_empty() && grain == Grain::AsWritten;
         let key = if row_is_key { Vec::new() } else { engine.grouping() };
@@ -122,6 +124,7 @@ impl<'a> RowPrinter<'a> {
                 key.iter().enumerate().map(|(index, &column)| (if raw { index } else { column }, column)),
                 grain,
             ),
+            engine,
             key_is_in_row,
             row_is_key,
             records: raw.then_some(engine.seed),
@@ -159,6 +162,9 @@ impl<'a> RowPrinter<'a> {
             self.rows.resize(batch.len(), 0);
         }
         self.rest.add(&batch.columns, &mut self.rows);
+        if let Some(absent) = rest_of(batch, self.engine).filter(|_| self.records.is_none()) {
+            self.rows.iter_mut().zip(absent).for_each(|(row, absent)| *row = row.wrapping_add(*absent));
+        }
         if self.row_is_key {
             self.keys.copy_from_slice(&self.rows);
         }

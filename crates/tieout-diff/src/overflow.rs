@@ -7,25 +7,30 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::Tally;
 use crate::engine::Summer;
 use crate::ledger::Ledger;
-use crate::pass::{Keeping, pass};
+use crate::narrow::Narrow;
+use crate::pass::{Keeping, Reading, pass};
 use crate::sieve::{Job, Round};
 
-const MAX_PARTITIONS: usize = 512;
+const MAX_PARTITIONS: usize = 1024;
 /// Rows that share a key may always take this much, whatever the limit.
 const LEAST_GROUP: usize = 64 << 20;
 
+/// For a round that spills only a few columns: which, and where the rows go that they do not settle.
+type Narrowing<'a> = Option<(&'a Narrow<'a>, &'a Sides<RowSet>)>;
+
 /// The rows of both sides, partitioned alike.
-struct Spilled {
+struct Spilled<'a> {
     sides: Sides<Partitioner<Rows>>,
     /// How many times these rows have been partitioned before.
     depth: u64,
+    narrowing: Narrowing<'a>,
 }
 
-impl Spilled {
+impl<'a> Spilled<'a> {
     /// Partitions for about `size` bytes of rows.
-    fn new(size: usize, depth: u64, context: &Context) -> Self {
-        let partitions = (2 * size).div_ceil(partition_budget(context)).clamp(2, MAX_PARTITIONS);
-        Self { sides: Sides::from_fn(|_| Partitioner::new(partitions, 0)), depth }
+    fn new(size: usize, depth: u64, narrowing: Narrowing<'a>, context: &Context) -> Self {
+        let partitions = (size + size / 2).div_ceil(partition_budget(context)).clamp(2, MAX_PARTITIONS);
+        Self { sides: Sides::from_fn(|_| Partitioner::new(partitions, 0)), depth, narrowing }
     }
 
     fn size(&self, partition: usize) -> usize {
@@ -42,7 +47,7 @@ fn partition_budget(context: &Context) -> usize {
 struct Router<'a> {
     summer: Summer<'a>,
     writer: RowWriter<'a>,
-    spilled: &'a Spilled,
+    spilled: &'a Spilled<'a>,
 }
 
 impl Router<'_> {
@@ -62,27 +67,57 @@ impl Job<'_> {
         Router { summer: Summer::new(self.engine, side, columns, self.engine.last_grain()), writer, spilled }
     }
 
-    /// Reads the `wanted` rows of `datasets` again, and gives each its fate.
+    /// Reads the `wanted` rows of `datasets` again, and gives each its fate. With `narrow`, a first round spills only
+    /// a few columns, and a second takes the rows that those did not settle.
     pub fn resolve_on_disk(
         &self,
         datasets: Sides<&dyn Dataset>,
+        mut wanted: Sides<RowSet>,
+        narrow: Option<&Narrow>,
+        context: &Context,
+    ) -> Result<Tally> {
+        let mut tally = Tally::default();
+        if let Some(narrow) = narrow {
+            let left = self.ends.map(RowSet::new);
+            tally = self.round_on_disk(datasets, &wanted, Some((narrow, &left)), context)?;
+            wanted = left;
+        }
+        tally.add(&self.round_on_disk(datasets, &wanted, None, context)?);
+        Ok(tally)
+    }
+
+    fn round_on_disk(
+        &self,
+        datasets: Sides<&dyn Dataset>,
         wanted: &Sides<RowSet>,
+        narrowing: Narrowing,
         context: &Context,
     ) -> Result<Tally> {
         let counts = wanted.as_ref().map(RowSet::count);
+        let all: Vec<usize> = self.engine.columns().collect();
+        let kept = narrowing.map_or(all.clone(), |(narrow, _)| narrow.with_key());
         // Rows on disk have no dictionaries, and so are larger than rows that are held.
-        let size = Side::BOTH.iter().map(|&side| 2 * counts[side] as usize * datasets[side].size().per_row()).sum();
-        let spilled = Spilled::new(size, 0, context);
+        let row_size = |side: Side| 3 * datasets[side].size().per_row() * kept.len() / all.len().max(1) + 32;
+        let spilled = Spilled::new(
+            Side::BOTH.iter().map(|&side| counts[side] as usize * row_size(side)).sum(),
+            0,
+            narrowing,
+            context,
+        );
         context.progress().begin("spilling rows that differ", counts.source + counts.target);
         for side in Side::BOTH.into_iter().filter(|&side| counts[side] > 0) {
             let scans = vec![(datasets[side], ScanRequest::all(datasets[side], context).only(&wanted[side]))];
-            let send = |router: &mut Router, _, batch| {
-                let rows = Rows::of(&batch, datasets[side].schema());
-                router.send(rows.map_err(|error| error.in_file(datasets[side].input().name))?)
+            let start = || {
+                (self.router(&spilled, side, context), narrowing.map(|(narrow, _)| narrow.shaper(side, &all, &kept)))
             };
-            for_each_batch(scans, || self.router(&spilled, side, context), send)?
-                .iter_mut()
-                .try_for_each(|router| router.writer.flush())?;
+            let routers = for_each_batch(scans, start, |(router, shaper), _, batch| {
+                let rows = match shaper {
+                    Some(shaper) => shaper.shape(batch).map(Rows::from),
+                    None => Rows::of(&batch, datasets[side].schema()),
+                };
+                router.send(rows.map_err(|error| error.in_file(datasets[side].input().name))?)
+            })?;
+            routers.into_iter().try_for_each(|(mut router, _)| router.writer.flush())?;
         }
         context.progress().begin("comparing", counts.source + counts.target);
         let resolve =
@@ -105,13 +140,18 @@ impl Job<'_> {
             return blocks(empty.other()).try_for_each(|block| {
                 let mut rows = Sides::default();
                 rows[empty.other()] = vec![block?];
-                self.resolve_rows(rows, tally, context)
+                self.resolve_rows(rows, spilled.narrowing, tally, context)
             });
         }
         // A partition that hardly shrank is nearly all one key, which no hash will split.
         let stuck = size > parent / 8 * 7 && spilled.depth >= 4;
         if size <= partition_budget(context) || (stuck && size <= context.share(25).max(LEAST_GROUP)) {
-            return self.resolve_rows(Sides::try_from_fn(|side| blocks(side).collect())?, tally, context);
+            return self.resolve_rows(
+                Sides::try_from_fn(|side| blocks(side).collect())?,
+                spilled.narrowing,
+                tally,
+                context,
+            );
         }
         if stuck {
             let what =
@@ -122,7 +162,8 @@ impl Job<'_> {
             ))
             .help("raise --memory-limit, or give a key that tells these rows apart"));
         }
-        let finer = Spilled::new(size.max(8 * partition_budget(context)), spilled.depth + 1, context);
+        let finer =
+            Spilled::new(size.max(8 * partition_budget(context)), spilled.depth + 1, spilled.narrowing, context);
         for side in Side::BOTH {
             let mut router = self.router(&finer, side, context);
             blocks(side).try_for_each(|block| router.send(block?))?;
@@ -133,7 +174,13 @@ impl Job<'_> {
     }
 
     /// A whole diff in memory, on this thread, of rows that include every row they could pair with.
-    fn resolve_rows(&self, mut blocks: Sides<Vec<Rows>>, tally: &mut Tally, context: &Context) -> Result<()> {
+    fn resolve_rows(
+        &self,
+        mut blocks: Sides<Vec<Rows>>,
+        narrowing: Narrowing,
+        tally: &mut Tally,
+        context: &Context,
+    ) -> Result<()> {
         let mut alone = context.clone();
         (alone.threads, alone.memory_limit) = (1, context.memory_limit.max(8 * LEAST_GROUP));
         let held = Sides::try_from_fn(|side| {
@@ -145,9 +192,23 @@ impl Job<'_> {
             Ok::<_, Error>(Held::new(self.engine.plan.views[side].clone(), batches.map(Rows::into_batch).collect()))
         })?;
         let ledger = Ledger::new(held.iter().map(|held| held.size().rows).max().unwrap_or(0), &alone);
-        pass(self.engine, held.as_ref().map(|held| held as &dyn Dataset), false, &ledger, &Keeping::default(), &alone)?;
-        let doubts = self.sieve(&ledger, Round::Later, &alone)?.kept(tally)?;
-        tally.add(&self.resolve(held.as_ref(), doubts, &alone)?);
+        let reading = if narrowing.is_some() { Reading::Narrowed } else { Reading::Columns };
+        pass(
+            self.engine,
+            held.as_ref().map(|held| held as &dyn Dataset),
+            reading,
+            &ledger,
+            &Keeping::default(),
+            &alone,
+        )?;
+        let mut doubts = self.sieve(&ledger, Round::Later, &alone)?.kept(tally)?;
+        match narrowing {
+            None => tally.add(&self.resolve(held.as_ref(), doubts, &alone)?),
+            Some((narrow, left)) => {
+                tally.add(&narrow.settle(held.as_ref(), &mut doubts, &alone)?);
+                doubts.iter_mut().for_each(|doubts| doubts.drain_into(left));
+            }
+        }
         Ok(())
     }
 }

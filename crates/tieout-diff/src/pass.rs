@@ -7,6 +7,16 @@ use crate::engine::{Engine, RowPrinter};
 use crate::ledger::{Ledger, LedgerWriter};
 use crate::shelf::{Kept, Seen, Shelf};
 
+/// What a pass reads of each row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// The key, and the raw record.
+    Records,
+    Columns,
+    /// The columns, and after them the sum of those that were left out.
+    Narrowed,
+}
+
 /// What a pass is to keep of the rows.
 #[derive(Default)]
 pub struct Keeping<'a> {
@@ -33,16 +43,18 @@ struct Reader<'a> {
     end: u64,
 }
 
-/// Writes every row of both sides into `ledger`; as whole records if `raw`.
+/// Writes every row of both sides into `ledger`.
 pub fn pass<'a>(
     engine: &'a Engine,
     datasets: Sides<&'a dyn Dataset>,
-    raw: bool,
+    reading: Reading,
     ledger: &'a Ledger,
     keeping: &Keeping,
     context: &'a Context,
 ) -> Result<Passed> {
-    let mut request = ScanRequest::new(if raw { engine.key.to_vec() } else { engine.columns().collect() }, context);
+    let raw = reading == Reading::Records;
+    let all = 0..engine.columns().len() + usize::from(reading == Reading::Narrowed);
+    let mut request = ScanRequest::new(if raw { engine.key.to_vec() } else { all.collect() }, context);
     request.records = raw;
     let start = || {
         Sides::from_fn(|side| Reader {

@@ -62,7 +62,7 @@ impl Shelf {
         held: &Sides<Option<Arc<Held>>>,
         requests: Sides<ScanRequest>,
         start: impl Fn() -> S + Sync,
-        shape: impl Fn(&mut S, Side, Batch) -> Batch + Sync,
+        shape: impl Fn(&mut S, Side, Batch) -> Result<Batch> + Sync,
     ) -> Result<Option<Sides<Arc<Held>>>> {
         let counts =
             Sides::from_fn(|side| requests[side].rows.filter(|_| held[side].is_none()).map_or(0, RowSet::count));
@@ -73,7 +73,7 @@ impl Shelf {
             scans,
             || (start(), Sides::<Kept>::default()),
             |(state, kept), index, batch| {
-                self.keep(&mut kept[sides[index]], shape(state, sides[index], batch));
+                self.keep(&mut kept[sides[index]], shape(state, sides[index], batch)?);
                 // Only an error ends a scan early.
                 if self.is_full() { Err(Error::new("the shelf is full")) } else { Ok(()) }
             },

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use tieout_dataset::sample::lot;
 use tieout_dataset::{Context, RowSet};
 use tieout_model::{Result, Side, Sides};
 
@@ -9,6 +10,10 @@ use crate::doubts::{Doubts, Pair, Row};
 use crate::engine::Engine;
 use crate::ledger::{Entry, Ledger};
 use crate::{Repeat, Sink, Tally, skew};
+
+/// About so many source rows are candidates for a probe, and so many of those that differ are taken.
+const PROBED: usize = 4096;
+const PROBES: usize = 128;
 
 /// What the stages of one attempt share.
 pub struct Job<'a> {
@@ -25,6 +30,8 @@ pub struct Sieved {
     pub tally: Tally,
     /// One set of doubts from each thread; or if they were too many to keep, just their rows.
     pub doubts: Result<Vec<Doubts>, Sides<RowSet>>,
+    /// The positions of a few pairs, if very many differ.
+    pub probes: Vec<Sides<u64>>,
 }
 
 /// The first sieve sees every row, and so counts repeated keys. It alone may run out of memory.
@@ -64,14 +71,23 @@ impl Job<'_> {
             }
             sifter.report_repeats()
         })?;
+        let mut probes: Vec<Sides<u64>> = sifters.iter().flat_map(|sifter| &sifter.probes).copied().collect();
+        probes.sort_unstable_by_key(|pair| lot(pair.source));
+        // Narrowing pays from a hundredth of the rows, and from a few batches of them.
+        let pairs: usize = sifters.iter().map(|sifter| sifter.pairs).sum();
+        probes.truncate(if probes.len() * 100 >= PROBED.min(pairs) && pairs >= 4 * context.batch_rows {
+            PROBES
+        } else {
+            0
+        });
         let (tallies, mut doubts): (Vec<_>, Vec<_>) =
             sifters.into_iter().map(|sifter| (sifter.tally, sifter.doubts)).unzip();
         let tally = tallies.into_iter().collect();
         if !overflowed.into_inner() {
-            return Ok(Sieved { tally, doubts: Ok(doubts) });
+            return Ok(Sieved { tally, doubts: Ok(doubts), probes });
         }
         doubts.iter_mut().for_each(|doubts| doubts.drain_into(&wanted));
-        Ok(Sieved { tally, doubts: Err(wanted) })
+        Ok(Sieved { tally, doubts: Err(wanted), probes })
     }
 }
 
@@ -109,6 +125,10 @@ pub struct Sifter<'a> {
     pub job: &'a Job<'a>,
     pub tally: Tally,
     doubts: Doubts,
+    /// How many keys had one row on each side that differed, and those whose lot is within the bound.
+    pairs: usize,
+    probes: Vec<Sides<u64>>,
+    probe_bound: u64,
     counts_repeats: bool,
     repeats: Sides<Vec<Repeat>>,
     /// The entries of a partition: the source's, and then the target's.
@@ -135,6 +155,9 @@ impl<'a> Sifter<'a> {
             job,
             tally: Tally::default(),
             doubts: job.new_doubts(context),
+            pairs: 0,
+            probes: Vec::new(),
+            probe_bound: (u64::MAX / job.engine.plan.views.source.size().rows.max(1)).saturating_mul(PROBED as u64),
             counts_repeats: round == Round::First && !job.engine.key.is_empty(),
             repeats: Sides::default(),
             entries: Vec::new(),
@@ -170,7 +193,10 @@ impl<'a> Sifter<'a> {
                     self.tally.matched += 1;
                     continue;
                 } else if !first.is_blank() && !second.is_blank() {
-                    self.doubts.add_pair(Pair::of(row_of(first), row_of(second)));
+                    let pair = Pair::of(row_of(first), row_of(second));
+                    self.doubts.add_pair(pair);
+                    self.pairs += 1;
+                    self.probes.extend((lot(pair.positions.source) <= self.probe_bound).then_some(pair.positions));
                     continue;
                 }
             }
