@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use tieout_files::write::{Output, refuse_inputs};
-use tieout_model::{Report, Result};
+use tieout_files::write::refuse_inputs;
+use tieout_model::Result;
 use tieout_report::ReportFormat;
 
 /// A file for a report, whose name gives the format: `.html`, `.xml` for JUnit, `.json`, `.md` or `.xlsx`.
 #[derive(Debug, Clone)]
 pub struct ReportFile {
-    path: PathBuf,
-    format: ReportFormat,
+    pub(crate) path: PathBuf,
+    pub(crate) format: ReportFormat,
 }
 
 impl ReportFile {
@@ -20,14 +20,9 @@ impl ReportFile {
         Ok(Self { path: path.to_owned(), format: ReportFormat::of_path(path)? })
     }
 
-    /// Writes the file whole, or leaves it as it was.
-    pub fn save(&self, report: &Report) -> Result<()> {
-        Output::save(&self.path, &self.format.render(report)?)
-    }
-
-    /// Writes the file or, failing that, removes an earlier one that would pass for this run's.
-    pub fn save_or_remove(&self, report: &Report) {
-        if self.save(report).is_err() && self.path.is_file() {
+    /// Removes the file of an earlier run, which would pass for this run's if that could not be saved.
+    pub fn discard(&self) {
+        if self.path.is_file() {
             let _ = std::fs::remove_file(&self.path);
         }
     }
