@@ -233,10 +233,14 @@ impl<'a> Sample<'a> {
     }
 
     fn is_padded(&self) -> bool {
-        let padded = |index| {
-            self.split.raw_fields(index, self.text).skip(1).all(|raw| raw.first().is_none_or(|&byte| byte == b' '))
+        let starts = |index| self.split.raw_fields(index, self.text).skip(1).filter_map(<[u8]>::first);
+        // A reader that knows no padding takes a quote only right after the separator, so writers put it there.
+        let is_usual = |index, byte: u8| {
+            byte == b' '
+                || (Some(byte) == self.syntax.quote && index > self.header && starts(self.header).next().is_some())
         };
-        self.width() > 1 && (self.header..self.records.len()).all(padded)
+        self.width() > 1
+            && (self.header..self.records.len()).all(|index| starts(index).all(|&byte| is_usual(index, byte)))
     }
 
     /// The dialect, and the offset at which the rows start.
