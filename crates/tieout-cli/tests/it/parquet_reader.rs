@@ -5,7 +5,7 @@ use arrow::compute::{cast, concat};
 use tieout::Data;
 use tieout::dataset::{RowSet, ScanRequest, collect};
 
-use crate::support::{Random, any_session, for_seeds, tables};
+use crate::support::{Random, Sandbox, any_session, by_id, fates, for_seeds, tables};
 
 /// Arrow types, each with a way to make its text from random bits.
 const TYPES: [(&str, fn(u64) -> String); 24] = [
@@ -45,6 +45,19 @@ fn any_column(rows: usize, random: &mut Random) -> ArrayRef {
         texts.extend(std::iter::repeat_n(text, 1 + random.below(run)));
     }
     tables::typed(name, texts.into_iter().take(rows))
+}
+
+#[test]
+fn a_footer_whose_total_is_left_at_zero() {
+    let sandbox = Sandbox::new();
+    let columns =
+        [("id", tables::typed("Int64", [Some("1"), Some("2")])), ("v", tables::typed("Boolean", [Some("true"), None]))];
+    let sound = sandbox.save("sound.parquet", &tables::table(columns));
+    let mut bytes = sandbox.read("sound.parquet");
+    // In Thrift: the total of 2 rows, and the start of a list of one row group.
+    let total = bytes.windows(4).position(|window| window == [0x16, 4, 0x19, 0x1c]).unwrap();
+    bytes[total + 1] = 0;
+    assert_eq!(fates(&by_id(&sound, &sandbox.write("zero.parquet", bytes))), [2, 0, 0, 0]);
 }
 
 #[test]

@@ -8,7 +8,9 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::arrow::parquet_to_arrow_schema;
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy::SkipAll};
+use parquet::file::metadata::{
+    FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy::SkipAll,
+};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type, TypePtr};
 use tieout_dataset::arrow_error;
 use tieout_model::{Error, Result};
@@ -64,7 +66,7 @@ fn decode(footer: &[u8]) -> Result<(ArrowReaderMetadata, Columns), ParquetError>
         .with_schema(Arc::new(SchemaDescriptor::new(with_raw_bytes(&declared.root_schema_ptr())?)))
         .with_column_stats_policy(SkipAll)
         .with_size_stats_policy(SkipAll);
-    let metadata = Arc::new(ParquetMetaDataReader::decode_metadata_with_options(footer, Some(&options))?);
+    let metadata = Arc::new(with_total(ParquetMetaDataReader::decode_metadata_with_options(footer, Some(&options))?));
     let stored =
         ArrowReaderMetadata::try_new(metadata.clone(), ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
     let calendar = Calendar::of(metadata.file_metadata());
@@ -101,6 +103,18 @@ fn decode(footer: &[u8]) -> Result<(ArrowReaderMetadata, Columns), ParquetError>
         return Err(ParquetError::General("its schema has a shape that tieout cannot follow".to_owned()));
     }
     Ok((stored, Columns { schema: Arc::new(Schema::new(fields)), leaves, rebuilt, calendar }))
+}
+
+/// Some writers put too few rows in the footer's total, and the library reads no larger batch than that.
+fn with_total(metadata: ParquetMetaData) -> ParquetMetaData {
+    let total = metadata.row_groups().iter().fold(0i64, |total, group| total.saturating_add(group.num_rows()));
+    let file = metadata.file_metadata();
+    if file.num_rows() >= total {
+        return metadata;
+    }
+    let (writer, entries) = (file.created_by().map(str::to_owned), file.key_value_metadata().cloned());
+    let file = FileMetaData::new(file.version(), total, writer, entries, file.schema_descr_ptr(), None);
+    ParquetMetaData::new(file, metadata.row_groups().to_vec())
 }
 
 fn is_twelve_bytes(leaf: &Type) -> bool {
