@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
-import pyarrow as pa  # type: ignore[import-untyped]
-import pyarrow.parquet as pq  # type: ignore[import-untyped]
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 CASES = Path(__file__).parent
 FIXTURES = CASES / "fixtures"
@@ -29,7 +29,7 @@ def by_pyarrow(
     """PyArrow's writer with these options, and more entries in the footer."""
 
     def write(sql: str, path: Path, metadata: dict[str, str]) -> None:
-        table = convert(duckdb.sql(sql).to_arrow_table())
+        table = convert(duckdb.execute(sql).to_arrow_table())
         with pq.ParquetWriter(path, table.schema, **options) as writer:
             writer.write_table(table)
             writer.add_key_value_metadata(metadata | (footer or {}))

@@ -7,8 +7,10 @@ use tieout::dataset::{RowSet, ScanRequest, collect};
 
 use crate::support::{Random, Sandbox, any_session, by_id, fates, for_seeds, tables};
 
-/// Arrow types, each with a way to make its text from random bits.
-const TYPES: [(&str, fn(u64) -> String); 24] = [
+/// An Arrow type, with a way to make its text from random bits.
+type Type = (&'static str, fn(u64) -> String);
+
+const TYPES: [Type; 24] = [
     ("Boolean", |bits| (bits % 2 == 0).to_string()),
     ("Int8", |bits| (bits as i8).to_string()),
     ("Int16", |bits| (bits as i16).to_string()),
