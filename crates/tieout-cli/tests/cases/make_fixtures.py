@@ -29,7 +29,7 @@ def by_pyarrow(
     """PyArrow's writer with these options, and more entries in the footer."""
 
     def write(sql: str, path: Path, metadata: dict[str, str]) -> None:
-        table = convert(duckdb.execute(sql).to_arrow_table())
+        table = convert(pa.table(duckdb.sql(sql)))
         with pq.ParquetWriter(path, table.schema, **options) as writer:
             writer.write_table(table)
             writer.add_key_value_metadata(metadata | (footer or {}))
