@@ -33,7 +33,7 @@ fn main() -> ExitCode {
             if let Err(error) = files.iter().try_for_each(|file| session.save(&report, file)) {
                 // No file may go on saying that the run passed.
                 report = failed(error);
-                files.iter().filter(|file| session.save(&report, file).is_err()).for_each(ReportFile::discard);
+                files.iter().for_each(|file| session.save_or_remove(&report, file));
             }
             report
         }

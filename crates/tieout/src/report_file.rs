@@ -19,11 +19,4 @@ impl ReportFile {
         refuse_inputs(path, inputs)?;
         Ok(Self { path: path.to_owned(), format: ReportFormat::of_path(path)? })
     }
-
-    /// Removes the file of an earlier run, which would pass for this run's if that could not be saved.
-    pub fn discard(&self) {
-        if self.path.is_file() {
-            let _ = std::fs::remove_file(&self.path);
-        }
-    }
 }

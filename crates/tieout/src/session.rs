@@ -34,8 +34,19 @@ impl Session {
 
     /// Writes a report file whole, or leaves it as it was. It must not be a file that the session has read.
     pub fn save(&self, report: &Report, file: &ReportFile) -> Result<()> {
-        refuse_inputs(&file.path, lock(&self.opened).iter().map(String::as_str))?;
+        self.refuse_opened(file)?;
         Output::save(&file.path, &file.format.render(report)?)
+    }
+
+    /// Writes a report file or, failing that, removes an earlier one that would pass for this run's.
+    pub fn save_or_remove(&self, report: &Report, file: &ReportFile) {
+        if self.refuse_opened(file).is_ok() && self.save(report, file).is_err() && file.path.is_file() {
+            let _ = std::fs::remove_file(&file.path);
+        }
+    }
+
+    fn refuse_opened(&self, file: &ReportFile) -> Result<()> {
+        refuse_inputs(&file.path, lock(&self.opened).iter().map(String::as_str))
     }
 
     /// Compares every row and cell of two datasets.
