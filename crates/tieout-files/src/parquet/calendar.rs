@@ -86,7 +86,7 @@ mod tests {
 
     #[test]
     fn julian_days_keep_their_dates() {
-        let dates = [-719_164, REFORM - 1, REFORM, -354_226].map(|day| date_of(Calendar::day(day)));
+        let dates = [-719_164, REFORM - 1, REFORM, -354_221].map(|day| date_of(Calendar::day(day)));
         assert_eq!(dates, [(1, 1, 1), (1582, 10, 4), (1582, 10, 15), (1000, 3, 1)]);
     }
 }
