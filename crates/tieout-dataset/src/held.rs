@@ -8,18 +8,44 @@ use arrow::datatypes::SchemaRef;
 use tieout_model::{Error, Input, Place, ReadOptions, Result};
 use tieout_values::conform;
 
-use crate::{Batch, Dataset, Parts, Scan, ScanRequest, Size, arrow_error};
+use crate::{Batch, Dataset, Parts, Positions, Scan, ScanRequest, Size, arrow_error};
 
 /// Some or all rows of a dataset, in memory. It is a dataset itself, of just those rows.
 pub struct Held {
     origin: Arc<dyn Dataset>,
     /// In order of position.
     batches: Vec<Batch>,
-    /// The position just past each batch.
-    ends: Vec<u64>,
-    /// For each stretch of 2^`shift` positions, the first batch that ends after its start.
-    guide: Vec<u32>,
+    /// Finds the batch that has a position.
+    guide: Guide,
+    /// Finds the row, where there is one batch and its positions have gaps.
+    row_guide: Option<Guide>,
+}
+
+/// Finds a position's place among rising numbers in a step or two, if they are spread evenly.
+struct Guide {
+    numbers: Vec<u64>,
+    /// For each stretch of 2^`shift` positions, how many of the numbers lie before it.
+    before: Vec<u32>,
     shift: u32,
+}
+
+impl Guide {
+    fn new(numbers: Vec<u64>, stretches_each: u64) -> Self {
+        let last = numbers.last().copied().unwrap_or(0);
+        let shift = (last / (numbers.len() as u64 * stretches_each).max(1)).max(1).ilog2();
+        let mut before = vec![0; (last >> shift) as usize + 2];
+        numbers.iter().for_each(|number| before[(number >> shift) as usize + 1] += 1);
+        (1..before.len()).for_each(|stretch| before[stretch] += before[stretch - 1]);
+        Self { numbers, before, shift }
+    }
+
+    /// The index of the first number that is not below `position`.
+    #[inline]
+    fn find(&self, position: u64) -> Option<usize> {
+        let stretch = (position >> self.shift) as usize;
+        let (first, last) = (*self.before.get(stretch)? as usize, *self.before.get(stretch + 1)? as usize);
+        Some(first + self.numbers[first..last].partition_point(|&number| number < position))
+    }
 }
 
 impl Held {
@@ -27,13 +53,12 @@ impl Held {
     pub fn new(origin: Arc<dyn Dataset>, mut batches: Vec<Batch>) -> Self {
         batches.retain(|batch| !batch.is_empty());
         batches.sort_unstable_by_key(|batch| batch.positions.get(0));
-        let ends: Vec<u64> = batches.iter().map(|batch| batch.positions.span().end).collect();
-        let end = ends.last().copied().unwrap_or(0);
-        let shift = (end / (batches.len() as u64 * 8).max(1)).max(1).ilog2();
-        let guide = (0..=(end >> shift) + 1)
-            .map(|stretch| ends.partition_point(|&end| end <= stretch << shift) as u32)
-            .collect();
-        Self { origin, batches, ends, guide, shift }
+        let guide = Guide::new(batches.iter().map(|batch| batch.positions.span().end - 1).collect(), 8);
+        let row_guide = match &batches[..] {
+            [Batch { positions: Positions::Listed(listed), .. }] => Some(Guide::new(listed.to_vec(), 1)),
+            _ => None,
+        };
+        Self { origin, batches, guide, row_guide }
     }
 
     /// The batches, in order of position.
@@ -44,11 +69,14 @@ impl Held {
     /// The batch and the row in it that have `position`.
     #[inline]
     pub fn locate(&self, position: u64) -> Result<(usize, usize)> {
-        let find = || {
-            let stretch = (position >> self.shift) as usize;
-            let (first, last) = (*self.guide.get(stretch)? as usize, *self.guide.get(stretch + 1)? as usize);
-            let index = first + self.ends[first..last].partition_point(|&end| end <= position);
-            Some((index, self.batches.get(index)?.positions.row_of(position)?))
+        let find = || match &self.row_guide {
+            Some(guide) => {
+                guide.find(position).filter(|&row| guide.numbers.get(row) == Some(&position)).map(|row| (0, row))
+            }
+            None => self
+                .guide
+                .find(position)
+                .and_then(|index| Some((index, self.batches.get(index)?.positions.row_of(position)?))),
         };
         find().ok_or_else(|| self.lacks_a_row())
     }

@@ -185,11 +185,10 @@ impl Job<'_> {
         (alone.threads, alone.memory_limit) = (1, context.memory_limit.max(8 * LEAST_GROUP));
         let held = Sides::try_from_fn(|side| {
             let rows = Rows::concat(&std::mem::take(&mut blocks[side]))?.map(Rows::sorted).transpose()?;
-            // Many small batches make a position quick to find.
-            let batches = rows.iter().flat_map(|rows| {
-                (0..rows.len()).step_by(2048).map(|start| rows.slice(start..rows.len().min(start + 2048)))
-            });
-            Ok::<_, Error>(Held::new(self.engine.plan.views[side].clone(), batches.map(Rows::into_batch).collect()))
+            Ok::<_, Error>(Held::new(
+                self.engine.plan.views[side].clone(),
+                rows.into_iter().map(Rows::into_batch).collect(),
+            ))
         })?;
         let ledger = Ledger::new(held.iter().map(|held| held.size().rows).max().unwrap_or(0), &alone);
         let reading = if narrowing.is_some() { Reading::Narrowed } else { Reading::Columns };

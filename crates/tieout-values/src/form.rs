@@ -345,10 +345,12 @@ impl Form {
                 Some(_) => self.against_dates(side, stamp.instant(self.readers[side].zone.as_ref())),
             })
         };
+        // A pattern may claim digits alone, and for `2024-03-31` a look at numbers is time lost.
+        let dates_first = || spelling.pattern.is_some() || text.as_bytes().get(4) == Some(&b'-');
         match &self.shape {
             Shape::Text | Shape::Mixed => None,
             Shape::Loose
-                if spelling.pattern.is_some()
+                if dates_first()
                     && let Some(date) = stamp(false, seen) =>
             {
                 Some(date)
