@@ -58,7 +58,8 @@ fn by<'a>(key: &'a [&'a str]) -> Run<'a> {
 /// The figures are those of table 4.2 in doi:10.21203/rs.3.rs-1216297/v1 (CC BY 4.0).
 #[test]
 fn the_published_population_table_keeps_eight_rows() {
-    let (written, report) = by(&["locid"]).on(include_str!("population.csv")).unwrap();
+    let (written, report) =
+        by(&["locid"]).on(include_str!("../../tieout-cli/tests/cases/population/source.csv")).unwrap();
     let ends = |line: &str| format!("{}:{}", line.split(',').next().unwrap(), line.rsplit(',').next().unwrap());
     let counts: Vec<String> = written.lines().skip(1).map(ends).collect();
     assert_eq!(counts, ["4:3", "8:1", "50:2", "356:3", "51:1", "36:1", "52:1", "764:1"]);

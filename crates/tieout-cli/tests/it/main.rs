@@ -1,13 +1,15 @@
-//! The behaviour of `tieout diff`, through the command and through the library.
+//! The behaviour of tieout, through the command and through the library.
 
 mod breaks;
 mod cases;
 mod causes;
+mod commands;
 mod errors;
 mod mask;
 mod noise;
 mod parquet_reader;
 mod properties;
 mod segments;
+mod streams;
 mod support;
 mod twin;

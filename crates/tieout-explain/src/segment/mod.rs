@@ -72,9 +72,12 @@ pub fn find(case: &Case) -> Result<Vec<Segment>> {
     for side in Side::BOTH {
         let sets: Vec<&Breaks> = sets.iter().filter(|set| set.kind.side() == side).collect();
         for (set, segment) in of_side(case, side, &sets, only_column)? {
-            // A column's segment adds nothing to the same one of all changed rows.
+            // A column's segment adds nothing to one of all changed rows that is the same, or picks the same rows.
+            let extent = |segment: &Segment| (segment.rows, segment.share_of_all_rows);
             let known = |other: &Segment| {
-                other.column.is_none() && other.breaks == set.kind && other.condition == segment.condition
+                other.column.is_none()
+                    && other.breaks == set.kind
+                    && (other.condition == segment.condition || extent(other) == extent(&segment))
             };
             if set.column.is_none() || !segments.iter().any(known) {
                 segments.push(segment);
