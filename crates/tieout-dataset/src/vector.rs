@@ -24,6 +24,13 @@ fn has_avx2() -> bool {
     has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
 }
 
+#[cfg(target_arch = "x86_64")]
+#[inline]
+fn has_avx512() -> bool {
+    use std::is_x86_feature_detected as has;
+    has!("avx512f") && has!("avx512bw") && has!("avx512vbmi2") && has!("popcnt")
+}
+
 /// Asks for the memory at `address` to be brought into the cache. Any address is allowed.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {
@@ -41,7 +48,10 @@ pub fn find_all<const N: usize>(text: &[u8], needles: [u8; N]) -> Vec<[u64; N]> 
     let (blocks, rest) = text.as_chunks::<64>();
     let mut masks = Vec::with_capacity(blocks.len() + 1);
     #[cfg(target_arch = "x86_64")]
-    if has_avx2() {
+    if has_avx512() {
+        // SAFETY: the processor has just been found to have AVX-512.
+        unsafe { find_with_avx512(blocks, needles, &mut masks) };
+    } else if has_avx2() {
         // SAFETY: the processor has just been found to have AVX2.
         unsafe { find_with_avx2(blocks, needles, &mut masks) };
     }
@@ -52,6 +62,19 @@ pub fn find_all<const N: usize>(text: &[u8], needles: [u8; N]) -> Vec<[u64; N]> 
         masks.push(find_in_words(&last, needles).map(|mask| mask & ((1 << rest.len()) - 1)));
     }
     masks
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512bw")]
+fn find_with_avx512<const N: usize>(blocks: &[[u8; 64]], needles: [u8; N], masks: &mut Vec<[u64; N]>) {
+    use std::arch::x86_64::{_mm512_cmpeq_epi8_mask, _mm512_set1_epi8};
+    for block in blocks {
+        let (block, mut found) = (bytemuck::pod_read_unaligned(block), [0; N]);
+        for (found, needle) in found.iter_mut().zip(needles) {
+            *found = _mm512_cmpeq_epi8_mask(block, _mm512_set1_epi8(needle as i8));
+        }
+        masks.push(found);
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -80,6 +103,62 @@ fn find_in_words<const N: usize>(block: &[u8; 64], needles: [u8; N]) -> [u64; N]
     })
 }
 
+/// Offsets are written so many at a time, whether or not there are so many, to spare a branch for each.
+const STRIDE: usize = 16;
+
+/// The offset of each bit that is set in the first of each 64 bytes' `masks`. There must be `count` of them.
+#[inline(always)]
+pub fn offsets_of<const N: usize>(masks: &[[u64; N]], count: usize) -> Vec<u32> {
+    let mut offsets = vec![0; count + STRIDE];
+    #[cfg(target_arch = "x86_64")]
+    if has_avx512() {
+        // SAFETY: the processor has just been found to have AVX-512.
+        unsafe { offsets_with_avx512(masks, &mut offsets) };
+        offsets.truncate(count);
+        return offsets;
+    }
+    offsets_bit_by_bit(masks, &mut offsets);
+    offsets.truncate(count);
+    offsets
+}
+
+#[inline(always)]
+fn offsets_bit_by_bit<const N: usize>(masks: &[[u64; N]], offsets: &mut [u32]) {
+    const AT_ONCE: usize = 12;
+    let mut done = 0;
+    for (masks, start) in masks.iter().zip((0u32..).step_by(64)) {
+        let (mut rest, mut slot) = (masks[0], done);
+        while rest != 0 {
+            for offset in &mut offsets[slot..slot + AT_ONCE] {
+                *offset = start + rest.trailing_zeros();
+                rest &= rest.wrapping_sub(1);
+            }
+            slot += AT_ONCE;
+        }
+        done += masks[0].count_ones() as usize;
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512bw,avx512vbmi2,popcnt")]
+fn offsets_with_avx512<const N: usize>(masks: &[[u64; N]], offsets: &mut [u32]) {
+    use std::arch::x86_64::*;
+    let (indices, mut done): (__m512i, _) = (bytemuck::cast(std::array::from_fn::<u8, 64, _>(|index| index as u8)), 0);
+    for (masks, start) in masks.iter().zip((0i32..).step_by(64)) {
+        let (mut set, end) = (_mm512_maskz_compress_epi8(masks[0], indices), done + masks[0].count_ones() as usize);
+        loop {
+            let first = _mm512_add_epi32(_mm512_cvtepu8_epi32(_mm512_castsi512_si128(set)), _mm512_set1_epi32(start));
+            offsets[done..done + STRIDE].copy_from_slice(&bytemuck::cast::<_, [u32; STRIDE]>(first));
+            done += STRIDE;
+            if done >= end {
+                break;
+            }
+            set = _mm512_alignr_epi32::<4>(set, set);
+        }
+        done = end;
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -92,5 +171,25 @@ mod tests {
         let expected: Vec<_> = text.chunks(64).map(|block| [plainly(block, 0), plainly(block, 4)]).collect();
         assert_eq!(find_all(&text, [0, 4]), expected);
         assert_eq!(find_in_words(text.first_chunk().unwrap(), [0, 4]), expected[0]);
+        #[cfg(target_arch = "x86_64")]
+        if has_avx2() {
+            let mut masks = Vec::new();
+            // SAFETY: the processor has just been found to have AVX2.
+            unsafe { find_with_avx2(text.as_chunks().0, [0, 4], &mut masks) };
+            assert_eq!(masks, expected[..4]);
+        }
+    }
+
+    #[test]
+    fn every_way_lists_the_same_offsets() {
+        let masks = [[0], [u64::MAX], [1 << 63], [0xffff], [0x1_ffff], [0], [0x5555_5555_5555_5555]];
+        let expected: Vec<u32> =
+            (0..64 * 7).filter(|bit| masks[*bit as usize / 64][0] >> (bit % 64) & 1 == 1).collect();
+        let mut portable = vec![0; expected.len() + STRIDE];
+        offsets_bit_by_bit(&masks, &mut portable);
+        assert_eq!(
+            (offsets_of(&masks, expected.len()), &portable[..expected.len()]),
+            (expected.clone(), &expected[..])
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tieout_dataset::vector::{find_all, widened};
+use tieout_dataset::vector::{find_all, offsets_of, widened};
 
 /// The bytes that give delimited text its shape.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -234,34 +234,22 @@ fn drop_quoted(masks: &mut Vec<Masks>, text: &[u8], syntax: &Syntax) -> (bool, O
 
 #[inline(always)]
 fn list_ends(masks: &[Masks]) -> (Vec<u32>, Vec<u32>) {
-    // Offsets are written a fixed number at a time, whether or not there are so many, to spare a branch for each.
-    const STRIDE: usize = 12;
-    let (fields, records) =
-        masks.iter().fold((0, 0), |sums, masks| (sums.0 + masks[0].count_ones(), sums.1 + masks[1].count_ones()));
-    let (mut ends, mut lasts) = (vec![0; fields as usize + STRIDE], vec![0; records as usize + 1]);
-    let (mut field, mut record) = (0, 0);
-    for (&[separators, mut newlines, _], offset) in masks.iter().zip((0u32..).step_by(64)) {
+    let records: u32 = masks.iter().map(|masks| masks[1].count_ones()).sum();
+    let (mut lasts, mut field, mut record) = (vec![0; records as usize + 1], 0, 0);
+    for &[separators, mut newlines, _] in masks {
+        // The first is written whether or not there is one, to spare a branch.
         loop {
-            lasts[record] = field as u32 + (separators & (newlines.wrapping_sub(1) & !newlines)).count_ones();
+            lasts[record] = field + (separators & (newlines.wrapping_sub(1) & !newlines)).count_ones();
             record += usize::from(newlines != 0);
             newlines &= newlines.wrapping_sub(1);
             if newlines == 0 {
                 break;
             }
         }
-        let (mut rest, mut slot) = (separators, field);
-        while rest != 0 {
-            for end in &mut ends[slot..slot + STRIDE] {
-                *end = offset + rest.trailing_zeros();
-                rest &= rest.wrapping_sub(1);
-            }
-            slot += STRIDE;
-        }
-        field += separators.count_ones() as usize;
+        field += separators.count_ones();
     }
-    ends.truncate(field);
     lasts.truncate(record);
-    (ends, lasts)
+    (offsets_of(masks, field as usize), lasts)
 }
 
 #[cfg(test)]
