@@ -17,8 +17,11 @@ use crate::{Rereads, Sink, Tally};
 
 /// The share of the memory limit that held rows may take.
 const HELD_SHARE: usize = 40;
-/// In bytes.
-const LONG_ROW: usize = 160;
+/// A source of more bytes is decoded again rather than held. Fresh memory can cost a second a gigabyte on a virtual
+/// machine, which is more than decoding does, and a source that ties out is never needed again.
+const SMALL: u64 = 64 << 20;
+/// So many scattered rows take about as long to read as any more would.
+const SCATTERED: u64 = 64;
 
 /// The result of an attempt. See [`Outcome`](crate::Outcome).
 pub struct Found<S> {
@@ -56,7 +59,12 @@ pub fn attempt<S: Sink>(
             store.held[side].clone().filter(|_| enough).map_or(views[side].clone(), |held| held as Arc<dyn Dataset>)
         };
         let whole = store.is_whole(side, &passed);
-        Rereads { all: held(whole), broken: held(whole), sampled: held(whole || store.sample == Some(sample)), sample }
+        Rereads {
+            all: held(whole),
+            broken: held(whole),
+            sampled: held(whole || store.samples[side] == Some(sample)),
+            sample,
+        }
     });
     let mut narrow = None;
     let wanted = match sieved.doubts {
@@ -75,11 +83,18 @@ pub fn attempt<S: Sink>(
             let narrowed = narrow.as_ref().map(settle).transpose()?.flatten();
             narrow = narrow.filter(|_| narrowed.is_none());
             narrowed.iter().for_each(|narrowed| tally.add(narrowed));
-            if let Some(held) = store.complete(&job, &doubts, context)? {
+            if let Some(held) =
+                store.complete(&job, &doubts, rereads.as_ref().map(|rereads| rereads.sample), context)?
+            {
                 context.progress().begin("comparing", 0);
                 tally.add(&job.resolve(held.as_ref().map(|held| &**held), doubts, context)?);
                 for side in Side::BOTH.into_iter().filter(|&side| narrowed.is_none() || store.held[side].is_some()) {
                     rereads[side].broken = held[side].clone();
+                }
+                for side in Side::BOTH {
+                    if store.samples[side] == Some(rereads[side].sample) {
+                        rereads[side].sampled = held[side].clone();
+                    }
                 }
                 None
             } else {
@@ -114,20 +129,18 @@ pub fn attempt<S: Sink>(
 struct Store {
     held: Sides<Option<Arc<Held>>>,
     shelf: Shelf,
-    /// The sample of the target that is held, if not all of it is.
-    sample: Option<Spread>,
+    /// The sample that is held of a side, beside its rows in doubt.
+    samples: Sides<Option<Spread>>,
 }
 
 fn first_pass(engine: &Engine, sizes: Sides<Size>, ledger: &Ledger, context: &Context) -> Result<(Passed, Store)> {
     let (views, shelf) = (&engine.plan.views, Shelf::new(context.share(HELD_SHARE)));
     let slow = views.as_ref().map(|view| !view.seeks_cheaply() && !engine.raw);
-    let held_source = if slow.source { sizes.source.bytes } else { 0 };
-    let fits = shelf.has_room(held_source + 8 * sizes.source.rows);
-    // Telling which target rows to keep takes a little longer than keeping short ones.
-    let keeps_all =
-        slow.source && sizes.target.per_row() < LONG_ROW && shelf.has_room(2 * (held_source + sizes.target.bytes));
-    let seen = (fits && slow.target && !keeps_all).then(|| Seen::new(sizes.source.rows, Spread::of(sizes.target)));
-    let keeping = Keeping { shelves: slow.map(|slow| (slow && fits).then_some(&shelf)), seen: seen.as_ref() };
+    let holds_source = slow.source && sizes.source.bytes <= SMALL && shelf.has_room(sizes.source.bytes);
+    let seen = (slow.target && shelf.has_room(8 * sizes.source.rows))
+        .then(|| Seen::new(sizes.source.rows, Spread::of(sizes.target)));
+    let shelves = Sides { source: holds_source, target: seen.is_some() }.map(|holds| holds.then_some(&shelf));
+    let keeping = Keeping { shelves, seen: seen.as_ref() };
     let reading = if engine.raw { Reading::Records } else { Reading::Columns };
     let mut passed = pass(engine, views.as_ref().map(|view| &**view), reading, ledger, &keeping, context)?;
     let held = Sides::from_fn(|side| {
@@ -136,8 +149,9 @@ fn first_pass(engine: &Engine, sizes: Sides<Size>, ledger: &Ledger, context: &Co
             .filter(|shelf| !shelf.is_full())
             .map(|_| Arc::new(Held::new(views[side].clone(), batches)))
     });
+    let sample = seen.map(|seen| seen.sample).filter(|_| !shelf.is_full());
     let shelf = if shelf.is_full() { Shelf::new(context.share(HELD_SHARE)) } else { shelf };
-    Ok((passed, Store { held, shelf, sample: seen.map(|seen| seen.sample) }))
+    Ok((passed, Store { held, shelf, samples: Sides { source: None, target: sample } }))
 }
 
 impl Store {
@@ -152,16 +166,26 @@ impl Store {
                 doubts.iter().flat_map(|doubts| doubts.positions(side)).all(|position| held.locate(position).is_ok())
             };
             if !self.is_whole(side, passed) && !self.held[side].as_ref().is_some_and(has_all) {
-                self.held[side] = None;
+                (self.held[side], self.samples[side]) = (None, None);
             }
         }
     }
 
     /// Both sides with every row of `doubts`, read again where they are not held. `None` if they do not fit.
-    fn complete(&self, job: &Job, doubts: &[Doubts], context: &Context) -> Result<Option<Sides<Arc<Held>>>> {
+    fn complete(
+        &mut self,
+        job: &Job,
+        doubts: &[Doubts],
+        samples: Sides<Spread>,
+        context: &Context,
+    ) -> Result<Option<Sides<Arc<Held>>>> {
         let (views, wanted) = (&job.engine.plan.views, job.ends.map(RowSet::new));
         for side in Side::BOTH.into_iter().filter(|&side| self.held[side].is_none()) {
             wanted[side].extend(doubts.iter().flat_map(|doubts| doubts.positions(side)));
+            if !views[side].seeks_cheaply() && wanted[side].count() >= SCATTERED {
+                wanted[side].extend(samples[side].within(0..job.ends[side]));
+                self.samples[side] = Some(samples[side]);
+            }
         }
         if !self
             .shelf

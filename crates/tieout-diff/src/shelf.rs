@@ -1,7 +1,7 @@
 //! Which rows stay in memory after the first pass, to spare decoding them again.
 //!
-//! All source rows are kept, since any may turn out to be in doubt. Where it pays, a target row is kept only if
-//! no equal source row has been seen. That is a guess, and never a result: a row that is missed is read again.
+//! A small source is kept whole, since any of its rows may turn out to be in doubt. A target row is kept only if no
+//! equal source row has been seen. That is a guess, and never a result: a row that is missed is read again.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};

@@ -72,7 +72,9 @@ impl Job<'_> {
             sifter.report_repeats()
         })?;
         let mut probes: Vec<Sides<u64>> = sifters.iter().flat_map(|sifter| &sifter.probes).copied().collect();
-        probes.sort_unstable_by_key(|pair| lot(pair.source));
+        // The first in the source are the quickest to read, unless it can seek.
+        let seeks = self.engine.plan.views.source.seeks_cheaply();
+        probes.sort_unstable_by_key(|pair| if seeks { lot(pair.source) } else { pair.source });
         // Narrowing pays from a hundredth of the rows, and from a few batches of them.
         let pairs: usize = sifters.iter().map(|sifter| sifter.pairs).sum();
         probes.truncate(if probes.len() * 100 >= PROBED.min(pairs) && pairs >= 4 * context.batch_rows {
