@@ -91,7 +91,7 @@ impl<'a> Summer<'a> {
     }
 
     pub fn add(&mut self, arrays: &[arrow::array::ArrayRef], sums: &mut [u128]) {
-        self.printers.iter_mut().for_each(|(index, printer)| printer.add(&arrays[*index], sums));
+        Printer::add_all(self.printers.iter_mut().map(|(index, printer)| (printer, &*arrays[*index])), sums);
     }
 }
 

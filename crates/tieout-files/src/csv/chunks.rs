@@ -21,6 +21,9 @@ pub const MAX_RECORD: u64 = 256 << 20;
 /// A block is read with this much of the one before, which nearly always holds the start of its first record.
 const OVERLAP: u64 = 8 << 10;
 
+/// The last record end is sought once in so many masks.
+const STRETCH: usize = 32;
+
 /// Bytes in a block: a multiple of 64, and small enough to stay in a core's own cache.
 pub fn block_size(context: &Context) -> u64 {
     (context.batch_rows as u64).div_ceil(4).min(4096) * 64
@@ -86,7 +89,7 @@ impl<'a> Chunks<'a> {
         let read =
             read.and_then(|read| if start - first.offset > MAX_RECORD { Err(too_long(first.line)) } else { Ok(read) });
         let (masks, bytes) = read.inspect_err(|_| progress.failed = true)?;
-        let spacing = ((file.body.end - file.body.start) >> 18).max(size.min(2048));
+        let spacing = ((file.body.end - file.body.start) >> 18).max(size.min(1024));
         widened(
             #[inline(always)]
             || progress.follow(&file.dialect.syntax, &bytes, lead, &masks, start, spacing),
@@ -117,15 +120,20 @@ impl Progress {
     fn follow(&mut self, syntax: &Syntax, bytes: &[u8], lead: usize, masks: &[Masks], start: u64, spacing: u64) {
         let (mut quoting, mut line, mut unfinished) = (self.quoting, self.line, self.unfinished);
         let mut due = self.landmarks.last().map_or(0, |last| last.offset + spacing);
-        for (index, &masks) in masks.iter().enumerate() {
-            let (inside, _) = quoting.advance(syntax, bytes, lead + index * 64, masks);
-            let unused = (masks[1] & !inside).leading_zeros();
-            let record = Landmark {
-                offset: start + index as u64 * 64 + u64::from(64 - unused),
-                line: line + u64::from((masks[1] << (unused % 64)).count_ones()),
-            };
-            unfinished = std::hint::select_unpredictable(unused < 64, record, unfinished);
-            line += u64::from(masks[1].count_ones());
+        for (stretch, first) in masks.chunks(STRETCH).zip((0..).step_by(STRETCH)) {
+            let mut ends = [0; STRETCH];
+            for (index, &masks) in stretch.iter().enumerate() {
+                ends[index] = masks[1] & !quoting.advance(syntax, bytes, lead + (first + index) * 64, masks).0;
+            }
+            let lines = |masks: &[Masks]| masks.iter().map(|masks| u64::from(masks[1].count_ones())).sum::<u64>();
+            line += lines(stretch);
+            if let Some(index) = ends.iter().rposition(|&ends| ends != 0) {
+                let used = 64 - ends[index].leading_zeros();
+                let later =
+                    lines(&stretch[index + 1..]) + u64::from(stretch[index][1].unbounded_shr(used).count_ones());
+                unfinished =
+                    Landmark { offset: start + (first + index) as u64 * 64 + u64::from(used), line: line - later };
+            }
             if unfinished.offset >= due {
                 self.landmarks.push(unfinished);
                 due = unfinished.offset + spacing;

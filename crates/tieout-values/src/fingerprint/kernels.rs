@@ -32,6 +32,20 @@ pub(super) fn add_each(
     }
 }
 
+/// For each of `columns`, adds the fingerprints of the entries that its keys name.
+pub(super) fn add_entries<K: ArrowNativeType>(columns: &[(&[K], &[u128])], sums: &mut [u128]) {
+    #[inline(never)]
+    fn add<K: ArrowNativeType, const N: usize>(columns: [(&[K], &[u128]); N], sums: &mut [u128]) {
+        let columns = columns.map(|(keys, prints)| (&keys[..sums.len()], prints));
+        for (row, sum) in sums.iter_mut().enumerate() {
+            *sum = columns.iter().fold(*sum, |sum, (keys, prints)| sum.wrapping_add(prints[keys[row].as_usize()]));
+        }
+    }
+    let (fours, rest) = columns.as_chunks::<4>();
+    fours.iter().for_each(|four| add(*four, sums));
+    rest.iter().for_each(|one| add([*one], sums));
+}
+
 impl Printer<'_> {
     /// Adds the fingerprints if there is a kernel for this array, and says whether there was.
     pub(super) fn add_quickly(&mut self, array: &dyn Array, sums: &mut [u128]) -> bool {

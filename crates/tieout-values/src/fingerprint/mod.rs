@@ -8,11 +8,11 @@ mod salt;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::ArrowNativeType;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, UInt8Type, UInt16Type};
 use arrow::downcast_dictionary_array;
 use tieout_model::Side;
 
-use self::kernels::add_each;
+use self::kernels::{add_each, add_entries};
 use self::salt::Salt;
 pub use self::salt::Seed;
 use crate::calendar::DAY;
@@ -133,19 +133,52 @@ impl<'a> Printer<'a> {
         })
     }
 
-    fn add_dictionary(&mut self, array: &dyn Array, sums: &mut [u128]) {
+    /// Makes `self.dictionary` that of `array`.
+    fn learn_dictionary(&mut self, array: &dyn Array) {
         let values = array.as_any_dictionary().values();
-        let known = self.dictionary.take().filter(|(known, _)| std::sync::Arc::ptr_eq(known, values));
-        let (values, prints) = known.unwrap_or_else(|| (values.clone(), self.prints(values)));
+        if !self.dictionary.as_ref().is_some_and(|(known, _)| std::sync::Arc::ptr_eq(known, values)) {
+            self.dictionary = Some((values.clone(), self.prints(values)));
+        }
+    }
+
+    fn entry_prints(&self) -> &[u128] {
+        self.dictionary.as_ref().map_or(&[], |(_, prints)| prints)
+    }
+
+    fn add_dictionary(&mut self, array: &dyn Array, sums: &mut [u128]) {
+        self.learn_dictionary(array);
+        let prints = self.entry_prints();
         downcast_dictionary_array!(
             array => {
                 let keys = &array.keys().values()[..sums.len()];
-                let prints = &prints[..];
                 add_each(array.nulls(), sums, self.salt.null, move |row| prints[keys[row].as_usize()]);
             },
             other => unreachable!("{other} is not a dictionary")
         );
-        self.dictionary = Some((values, prints));
+    }
+
+    /// Adds the fingerprints of several columns. Dictionaries are looked up a few at a time, so that each sum is
+    /// loaded and stored less often.
+    pub fn add_all<'p>(columns: impl Iterator<Item = (&'p mut Self, &'p dyn Array)>, sums: &mut [u128])
+    where
+        'a: 'p,
+    {
+        let (mut bytes, mut shorts) = (Vec::new(), Vec::new());
+        for (printer, array) in columns {
+            match array.as_any_dictionary_opt().filter(|_| array.null_count() == 0).map(|array| array.keys()) {
+                Some(keys) if let Some(keys) = keys.as_primitive_opt::<UInt8Type>() => {
+                    printer.learn_dictionary(array);
+                    bytes.push((&keys.values()[..], printer.entry_prints()));
+                }
+                Some(keys) if let Some(keys) = keys.as_primitive_opt::<UInt16Type>() => {
+                    printer.learn_dictionary(array);
+                    shorts.push((&keys.values()[..], printer.entry_prints()));
+                }
+                _ => printer.add(array, sums),
+            }
+        }
+        add_entries(&bytes, sums);
+        add_entries(&shorts, sums);
     }
 
     fn add_nested(&mut self, array: &dyn Array, sums: &mut [u128]) {
