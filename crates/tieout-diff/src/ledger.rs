@@ -9,8 +9,8 @@ use crate::engine::RowPrinter;
 
 const POSITION_BITS: u32 = 47;
 const BLANK: u64 = 1 << POSITION_BITS;
-/// A partition of about so many entries a side is grouped within a core's own cache.
-const PARTITION_ROWS: u64 = 24_000;
+/// A partition of about so many entries a side is grouped within the caches.
+const PARTITION_ROWS: u64 = 48_000;
 const MAX_PARTITIONS: usize = 1024;
 pub const BLOCK_ENTRIES: usize = 512;
 
@@ -103,7 +103,7 @@ impl LedgerWriter<'_> {
             self.renew(partition, self.ledger.block_entries)?;
         }
         // The processor does not follow so many streams of writes by itself.
-        prefetch(self.open[partition].as_ptr_range().end.wrapping_add(4));
+        prefetch(self.open[partition].as_ptr_range().end.wrapping_add(12));
         self.open[partition].push(Entry {
             row,
             key: (key >> 64) as u64,

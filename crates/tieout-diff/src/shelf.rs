@@ -100,7 +100,7 @@ pub struct Seen {
 const TAG_BITS: u32 = 21;
 const TAG: u64 = (1 << TAG_BITS) - 1;
 /// How many rows ahead a word is fetched.
-const AHEAD: usize = 24;
+const AHEAD: usize = 64;
 
 impl Seen {
     pub fn new(rows: u64, sample: Spread) -> Self {

@@ -3,6 +3,7 @@
 mod condition;
 mod search;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tieout_dataset::{RowSet, ScanRequest, for_each_batch};
@@ -68,10 +69,14 @@ pub fn find(case: &Case) -> Result<Vec<Segment>> {
         .filter(|set| may_concentrate(set.kind.side(), set.count))
         .collect();
 
+    let by_side = case.context.each(2, Vec::new, |found, index| {
+        let sets: Vec<&Breaks> = sets.iter().filter(|set| set.kind.side() == Side::BOTH[index]).collect();
+        found.push((index, of_side(case, Side::BOTH[index], &sets, only_column)?));
+        Ok(())
+    })?;
     let mut segments: Vec<Segment> = Vec::new();
-    for side in Side::BOTH {
-        let sets: Vec<&Breaks> = sets.iter().filter(|set| set.kind.side() == side).collect();
-        for (set, segment) in of_side(case, side, &sets, only_column)? {
+    for found in by_side.into_iter().flatten().collect::<BTreeMap<_, _>>().into_values() {
+        for (set, segment) in found {
             // A column's segment adds nothing to one of all changed rows that is the same, or picks the same rows.
             let extent = |segment: &Segment| (segment.rows, segment.share_of_all_rows);
             let known = |other: &Segment| {
