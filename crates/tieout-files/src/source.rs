@@ -60,12 +60,19 @@ impl Source {
         }
     }
 
+    /// Its name as the user gave it.
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// How many bytes it has.
     pub fn len(&self) -> u64 {
         self.length
+    }
+
+    /// Whether it has no bytes.
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
     }
 
     /// The bytes in `range`.

@@ -14,10 +14,18 @@ pub enum Format {
     Tsv,
     /// Apache Parquet.
     Parquet,
+    /// JSON: one record after another, as in JSON Lines, or records inside one document.
+    Json,
 }
 
 impl Format {
-    const NAMES: &[(&str, Format)] = &[("csv", Format::Csv), ("tsv", Format::Tsv), ("parquet", Format::Parquet)];
+    const NAMES: &[(&str, Format)] = &[
+        ("csv", Format::Csv),
+        ("tsv", Format::Tsv),
+        ("parquet", Format::Parquet),
+        ("json", Format::Json),
+        ("jsonl", Format::Json),
+    ];
 }
 
 impl FromStr for Format {
@@ -67,6 +75,10 @@ pub struct ReadOptions {
     pub date_format: Option<String>,
     /// The zone of timestamps that have none, as an IANA name or an offset. UTC by default.
     pub timezone: Option<String>,
+    /// The path to the rows in an XML or JSON document.
+    pub record: Option<String>,
+    /// The sheet of a workbook, which `book.xlsx#Sheet1` also names.
+    pub sheet: Option<String>,
 }
 
 type Setter = fn(&mut ReadOptions, &str) -> Result<()>;
@@ -98,6 +110,8 @@ impl ReadOptions {
         }),
         ("date-format", |options, value| put(&mut options.date_format, value.to_owned())),
         ("timezone", |options, value| put(&mut options.timezone, value.to_owned())),
+        ("record", |options, value| put(&mut options.record, value.to_owned())),
+        ("sheet", |options, value| put(&mut options.sheet, value.to_owned())),
     ];
 
     /// Sets one option from its `NAME=VALUE` form.

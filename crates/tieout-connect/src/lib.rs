@@ -1,0 +1,1 @@
+//! Databases and Kafka topics as tieout datasets.

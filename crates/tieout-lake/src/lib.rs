@@ -1,0 +1,1 @@
+//! Folders, lake tables and object stores as tieout datasets.

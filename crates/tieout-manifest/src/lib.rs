@@ -1,0 +1,1 @@
+//! Proof that files arrived whole.

@@ -1,0 +1,1 @@
+//! Profiles of tieout datasets.
