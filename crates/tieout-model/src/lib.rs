@@ -4,6 +4,7 @@
 
 mod diff_report;
 mod error;
+pub mod location;
 pub mod names;
 mod read;
 mod report;
