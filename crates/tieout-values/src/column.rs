@@ -17,6 +17,9 @@ pub enum Mark {
     Json,
     /// `CHAR(n)` text, whose trailing spaces are padding.
     Char,
+    /// Undeclared text whose numbers may be filled up with zeros, as in a fixed-width field or a partition folder.
+    /// Opposite a number column, `0042` and `+42` are numbers and not codes.
+    Padded,
     /// A timestamp stored as decimal seconds, for nanoseconds beyond the years that 64 bits hold.
     WideTimestamp,
     /// A column that a writer adds by itself, such as an unnamed pandas index. It counts only if both sides have it.
@@ -30,6 +33,7 @@ impl Mark {
             Mark::Uuid => "tieout.uuid",
             Mark::Json => "tieout.json",
             Mark::Char => "tieout.char",
+            Mark::Padded => "tieout.padded",
             Mark::WideTimestamp => "tieout.wide_timestamp",
             Mark::Incidental => "tieout.incidental",
         }

@@ -73,6 +73,8 @@ pub(crate) struct Reader {
     pub settled: Settled,
     pub null_words: bool,
     pub padded: bool,
+    /// Codes such as `0042` are numbers.
+    pub reads_codes: bool,
     /// The evidence of the values that have been read as numbers or dates.
     pub seen: AtomicU16,
 }
@@ -97,8 +99,6 @@ pub struct Form {
     pub(crate) ignore_case: bool,
     /// Two spellings of one value differ.
     pub(crate) exact: bool,
-    /// The user named the type, so codes are numbers.
-    pub(crate) typed: bool,
     /// A side is undeclared, and so cannot tell empty text from NULL.
     pub(crate) empty_is_null: bool,
     /// Both sides have dates, in different zones, so a date cannot stand as its midnight.
@@ -336,8 +336,8 @@ impl Form {
     }
 
     fn parse(&self, side: Side, text: &str, seen: &mut Evidence) -> Option<Value<'_>> {
-        let spelling = &self.readers[side].settled.spelling;
-        let number = |seen: &mut Evidence| text::number(text, spelling, self.typed, seen).map(Value::Number);
+        let (spelling, codes) = (&self.readers[side].settled.spelling, self.readers[side].reads_codes);
+        let number = |seen: &mut Evidence| text::number(text, spelling, codes, seen).map(Value::Number);
         let not_finite = |expected| text::not_finite(text, expected).map(Value::Float);
         let stamp = |expected, seen: &mut Evidence| {
             text::stamp(text, spelling, expected, seen).map(|stamp| match stamp.time {

@@ -204,6 +204,8 @@ impl Builder<'_> {
             null_words: declared[side] == Kind::Undeclared
                 && !matches!(kinds[side.other()], Kind::Undeclared | Kind::Text | Kind::Binary),
             padded: Mark::Char.is_on(fields[side]),
+            reads_codes: rules.value_type.is_some_and(|value_type| value_type != ValueType::Text)
+                || (Mark::Padded.is_on(fields[side]) && kinds[side.other()].is_number()),
             seen: 0.into(),
         });
         Form {
@@ -211,7 +213,6 @@ impl Builder<'_> {
             trim: rules.trim && (textual || declared.iter().any(|kind| kind.is_text())),
             ignore_case: rules.ignore_case && textual,
             exact: rules.exact && matches!(shape, Shape::Loose),
-            typed: rules.value_type.is_some_and(|value_type| value_type != ValueType::Text),
             empty_is_null: declared.iter().any(|&kind| kind == Kind::Undeclared),
             nested: !path.is_empty(),
             dates_apart,
