@@ -5,29 +5,90 @@ use std::sync::Arc;
 use tieout_dataset::{Context, Dataset};
 use tieout_model::{Error, Format, ReadOptions, Result};
 
+use crate::compression::{self, Codec};
 use crate::source::Source;
-use crate::{csv, parquet};
+use crate::{csv, foreign, parquet};
+
+/// So many of a file's first bytes tell its format.
+const HEAD: u64 = 4096;
 
 /// Reads `source` in the format that `options` name, or else its content or its name.
 pub fn open(source: Source, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
-    Ok(match options.format.map_or_else(|| format_of(&source), Ok)? {
+    let name = Name::of(source.name());
+    let (source, codecs) = compression::unpack(source, name.codec, context)?;
+    let dataset: Arc<dyn Dataset> = match format_of(&source, &name, options)? {
         Format::Parquet => Arc::new(parquet::ParquetFile::open(source, options)?),
+        Format::Json => {
+            return Err(Error::new("tieout does not read JSON files").help("convert it to CSV or Parquet"));
+        }
         format => Arc::new(csv::CsvFile::open(source, format, options, context)?),
+    };
+    Ok(compression::described(dataset, codecs))
+}
+
+fn format_of(source: &Source, name: &Name, options: &ReadOptions) -> Result<Format> {
+    let head = source.read(0..source.len().min(HEAD))?;
+    let format = options.format.or_else(|| binary_format(&head)).or_else(|| named_format(name));
+    match format {
+        Some(format) if !is_text(format) => Ok(format),
+        _ => {
+            foreign::refuse(&head, &name.extension, options)?;
+            Ok(options.format.unwrap_or_else(|| text_format(&head, format)))
+        }
+    }
+}
+
+fn is_text(format: Format) -> bool {
+    matches!(format, Format::Csv | Format::Tsv | Format::Json)
+}
+
+/// The format whose mark a file starts with. No text may start so, since this outranks the name.
+fn binary_format(head: &[u8]) -> Option<Format> {
+    match head {
+        // A page header or a footer follows the magic, and starts with a byte that no text has there.
+        [b'P', b'A', b'R', b'1', 0x15, ..] => Some(Format::Parquet),
+        [b'P', b'A', b'R', b'E', _, _, _, 0, ..] => Some(Format::Parquet),
+        _ => None,
+    }
+}
+
+fn named_format(name: &Name) -> Option<Format> {
+    Some(match name.extension.as_str() {
+        "parquet" | "parq" | "pq" => Format::Parquet,
+        "csv" => Format::Csv,
+        "tsv" | "tab" => Format::Tsv,
+        "json" | "jsonl" | "ndjson" | "jsonlines" | "geojson" => Format::Json,
+        _ => return None,
     })
 }
 
-fn format_of(source: &Source) -> Result<Format> {
-    let start = source.read(0..source.len().min(8))?;
-    let extension = std::path::Path::new(source.name()).extension().unwrap_or_default().to_ascii_lowercase();
-    // A Parquet file's first page header follows its magic, and starts with a byte that no text has there.
-    let parquet = start.starts_with(b"PAR1\x15") || start.starts_with(b"PARE");
-    match extension.to_str().unwrap_or_default() {
-        "parquet" | "parq" | "pq" => Ok(Format::Parquet),
-        _ if parquet && source.read(source.len() - 4..source.len())? == start[..4] => Ok(Format::Parquet),
-        "tsv" | "tab" => Ok(Format::Tsv),
-        // These would read as one odd column of text.
-        other @ ("json" | "jsonl" | "ndjson" | "xml") => Err(Error::new(format!("tieout does not read {other} files"))
-            .help("convert it to CSV or Parquet; if it is delimited text, say --read format=csv")),
-        _ => Ok(Format::Csv),
+/// The format of text that starts with `head`. What can only be a document is one, whatever it is `named`.
+fn text_format(head: &[u8], named: Option<Format>) -> Format {
+    let text = encoding_rs::UTF_8.decode(head).0;
+    let marks: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).take(3).collect();
+    match (&marks[..], named) {
+        ([b'{', b'"', ..] | [b'[', b'{', b'"'], _) => Format::Json,
+        (_, Some(named)) => named,
+        // A log's line or a header may start with a bracket too, as in `[id],[name]`.
+        ([b'{', b'}', ..] | [b'[', b'{' | b'[', ..] | [b'[', b']'], None) => Format::Json,
+        _ => Format::Csv,
+    }
+}
+
+/// What a file's name says, in lower case.
+struct Name {
+    /// The extension before those of compression.
+    extension: String,
+    codec: Option<Codec>,
+}
+
+impl Name {
+    fn of(location: &str) -> Self {
+        let path = if location.contains("://") { location.split('?').next().unwrap_or_default() } else { location };
+        let file = path.rsplit(['/', std::path::MAIN_SEPARATOR]).next().unwrap_or_default().to_lowercase();
+        let mut extensions = file.split('.').skip(1).collect::<Vec<_>>().into_iter().rev().peekable();
+        let codec = extensions.peek().and_then(|last| Codec::of_extension(last));
+        let extension = extensions.find(|extension| Codec::of_extension(extension).is_none()).unwrap_or_default();
+        Self { extension: extension.to_owned(), codec }
     }
 }

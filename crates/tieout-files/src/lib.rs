@@ -1,7 +1,10 @@
 //! Files as datasets.
 
 mod arrays;
+mod compression;
 mod csv;
+mod encoding;
+mod foreign;
 mod format;
 mod parquet;
 mod source;

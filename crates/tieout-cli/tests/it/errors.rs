@@ -37,7 +37,7 @@ fn a_file_that_cannot_be_read() {
     // Permissions would not stop the superuser, but a loop of links stops anyone.
     assert_error(&sandbox, "ln -s loop.csv loop.csv; tieout diff loop.csv a.csv", "loop.csv", "cannot open");
     sandbox.write("packed.csv", b"\x1f\x8b\x08\x00\x00\x00");
-    assert_error(&sandbox, "tieout diff a.csv packed.csv", "packed.csv", "unpack");
+    assert_error(&sandbox, "tieout diff a.csv packed.csv", "packed.csv", "cut off");
     assert_error(&sandbox, "cp a.csv text.parquet; tieout diff a.csv text.parquet", "text.parquet", "Parquet");
     assert_error(&sandbox, ": | tieout diff - a.csv", "standard input", "empty");
 }

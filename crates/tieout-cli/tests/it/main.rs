@@ -4,6 +4,7 @@ mod breaks;
 mod cases;
 mod causes;
 mod commands;
+mod compression;
 mod errors;
 mod mask;
 mod noise;

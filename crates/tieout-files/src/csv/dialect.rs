@@ -8,10 +8,10 @@ use tieout_model::{Error, Format, Input, ReadOptions, Result};
 use tieout_values::spelling::Evidence;
 
 use super::chunks::{MAX_RECORD, too_long};
-use super::encoding::undecodable;
 use super::split::{Flaw, Split, Syntax};
 use super::table::flawed;
 use crate::MAX_COLUMNS;
+use crate::encoding::undecodable;
 use crate::source::Source;
 
 /// The separators to try. Of two that fit equally well, the earlier is the less likely to stand inside values.
@@ -46,10 +46,6 @@ pub fn find(
     loop {
         let head = source.read(start..source.len().min(start + size))?;
         let whole = start + size >= source.len();
-        if head.iter().take(1024).filter(|&&byte| byte == 0).count() * 20 > head.len().min(1024) || is_archive(&head) {
-            return Err(Error::new("the file is neither delimited text nor whole Parquet")
-                .help("unpack or convert it; UTF-16 without a byte order mark needs --read encoding=utf-16le"));
-        }
         let newline = newline_of(&head);
         let end =
             if whole || options.footer > 0 { body_end(source, start, newline, options.footer)? } else { u64::MAX };
@@ -69,10 +65,6 @@ pub fn find(
         }
         size *= 4;
     }
-}
-
-fn is_archive(head: &[u8]) -> bool {
-    [&b"\x1f\x8b"[..], b"PK\x03\x04", b"PAR1\x15"].iter().any(|magic| head.starts_with(magic))
 }
 
 /// A carriage return if the first line that ends outside quotes ends with only that.

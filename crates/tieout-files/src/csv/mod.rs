@@ -2,7 +2,6 @@
 
 mod chunks;
 mod dialect;
-mod encoding;
 mod split;
 mod table;
 
@@ -17,6 +16,7 @@ use tieout_values::column::undeclared;
 use self::chunks::{Chunks, Landmark};
 use self::dialect::Dialect;
 use self::table::Table;
+use crate::encoding;
 use crate::source::Source;
 
 /// A file of delimited text.

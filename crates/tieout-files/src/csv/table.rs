@@ -7,9 +7,9 @@ use tieout_model::words::counted;
 use tieout_model::{Error, Result};
 
 use super::dialect::Dialect;
-use super::encoding::undecodable;
 use super::split::{Flaw, Split, Syntax};
 use crate::arrays;
+use crate::encoding::undecodable;
 
 /// Short fields are copied as one block of this size, and the next field overwrites the excess.
 const BLOCK: usize = 48;
