@@ -316,13 +316,27 @@ impl Form {
         if self.ignore_case { text.to_uppercase().to_lowercase().into() } else { text }
     }
 
-    fn read<'a>(&'a self, side: Side, text: Cow<'a, str>) -> Value<'a> {
+    /// Whether the canonical form of a stored value is NULL.
+    pub(crate) fn is_null(&self, side: Side, stored: Value) -> bool {
+        match stored {
+            Value::Text(text) => self.filled(side, text).is_none(),
+            value => value == Value::Null,
+        }
+    }
+
+    /// The part of `text` that is read, unless it means NULL.
+    #[inline]
+    fn filled<'a>(&self, side: Side, text: Cow<'a, str>) -> Option<Cow<'a, str>> {
         let reader = &self.readers[side];
         let text = if reader.padded { narrow(text, |text| text.trim_end_matches(' ')) } else { text };
         let text = if self.trim { narrow(text, str::trim) } else { text };
-        if (self.empty_is_null && text.is_empty()) || (reader.null_words && text::is_null_word(&text)) {
-            return Value::Null;
-        }
+        let is_null = (self.empty_is_null && text.is_empty()) || (reader.null_words && text::is_null_word(&text));
+        (!is_null).then_some(text)
+    }
+
+    fn read<'a>(&'a self, side: Side, text: Cow<'a, str>) -> Value<'a> {
+        let reader = &self.readers[side];
+        let Some(text) = self.filled(side, text) else { return Value::Null };
         let mut seen = Evidence::default();
         let value = self.parse(side, &text, &mut seen);
         reader.note(seen);

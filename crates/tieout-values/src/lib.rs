@@ -13,6 +13,7 @@ mod form;
 mod number;
 mod pairing;
 pub mod spelling;
+pub mod sum;
 pub mod text;
 mod tolerance;
 mod value;

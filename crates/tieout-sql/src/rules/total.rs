@@ -12,7 +12,8 @@ use datafusion::functions_aggregate::sum::sum_udaf;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Expr, Signature};
 use tieout_model::Error;
-use tieout_values::{Float, Number, Value, Width, cell, text};
+use tieout_values::sum::Sum;
+use tieout_values::{Number, Value};
 
 use super::QUOTIENT_PLACES;
 use super::convert::{ANYTHING, Cause, Convert};
@@ -89,50 +90,7 @@ impl AggregateUDFImpl for Total {
 
     fn accumulator(&self, args: AccumulatorArgs) -> Planned<Box<dyn Accumulator>> {
         let (to, distinct) = (args.return_type().clone(), args.is_distinct.then(BTreeMap::new));
-        Ok(Box::new(Running { to, mean: self.mean, tally: Tally::default(), distinct }))
-    }
-}
-
-/// What has been added up.
-#[derive(Debug, Clone)]
-struct Tally {
-    sum: Number,
-    /// How many values were finite, infinite, infinite below 0, and NaN.
-    counts: [i64; 4],
-}
-
-impl Default for Tally {
-    fn default() -> Self {
-        Self { sum: 0.into(), counts: [0; 4] }
-    }
-}
-
-impl Tally {
-    fn of(value: &Value) -> Self {
-        let mut tally = Self::default();
-        match (value.as_decimal(), value) {
-            (Some(number), _) => (tally.sum, tally.counts[0]) = (number.trimmed(), 1),
-            (None, Value::Float(float)) if float.value().is_nan() => tally.counts[3] = 1,
-            (None, Value::Float(float)) => tally.counts[if float.value() > 0.0 { 1 } else { 2 }] = 1,
-            _ => {}
-        }
-        tally
-    }
-
-    /// Adds `other`, or takes it out if `sign` is -1.
-    fn add(&mut self, other: &Self, sign: i64) {
-        self.sum = if sign < 0 { &self.sum - &other.sum } else { &self.sum + &other.sum };
-        self.counts.iter_mut().zip(other.counts).for_each(|(count, theirs)| *count += sign * theirs);
-    }
-
-    fn to_text(&self) -> String {
-        self.counts.iter().fold(self.sum.to_string(), |text, count| format!("{text} {count}"))
-    }
-
-    fn from_text(text: &str) -> Option<Self> {
-        let (sum, counts) = text.split_once(' ')?;
-        let counts: Vec<i64> = counts.split(' ').map(|count| count.parse().ok()).collect::<Option<_>>()?;
-        Some(Self { sum: text::plain_number(sum)?, counts: counts.try_into().ok()? })
+        Ok(Box::new(Running { to, mean: self.mean, sum: Sum::default(), distinct }))
     }
 }
 
@@ -140,48 +98,45 @@ impl Tally {
 struct Running {
     to: DataType,
     mean: bool,
-    tally: Tally,
-    /// Under `DISTINCT`, how often each value has come, by the text of its own tally.
+    sum: Sum,
+    /// Under `DISTINCT`, how often each value has come, by the text of its own sum.
     distinct: Option<BTreeMap<String, i64>>,
 }
 
 impl Running {
-    fn add(&mut self, tally: &Tally, sign: i64) {
+    /// Adds `sum`, or takes it out if `sign` is -1.
+    fn add(&mut self, sum: &Sum, sign: i64) {
         if let Some(distinct) = &mut self.distinct {
-            let copies = distinct.entry(tally.to_text()).or_default();
+            let copies = distinct.entry(sum.to_string()).or_default();
             *copies += sign;
             // Only the first copy to come and the last to go count.
             if *copies != sign.max(0) {
                 return;
             }
         }
-        self.tally.add(tally, sign);
+        if sign < 0 { self.sum.remove(sum) } else { self.sum.merge(sum) }
     }
 
     fn add_all(&mut self, array: &ArrayRef, sign: i64) -> Planned<()> {
         let array = if let DataType::Duration(_) = self.to { &cast(array, &DataType::Int64)? } else { array };
         let field = unnamed(array.data_type());
-        (0..array.len()).for_each(|row| self.add(&Tally::of(&cell(array, row, &field)), sign));
+        let at_once = if self.distinct.is_some() { 1 } else { array.len().max(1) };
+        for start in (0..array.len()).step_by(at_once) {
+            let mut sum = Sum::default();
+            sum.add_array(&array.slice(start, at_once), &field);
+            self.add(&sum, sign);
+        }
         Ok(())
     }
 
-    fn value(&self) -> Option<Value<'static>> {
-        let float = |float| Value::Float(Float::new(float, Width::Double));
-        Some(match self.tally.counts {
-            [0, 0, 0, 0] => Value::Null,
-            [count, 0, 0, 0] if self.mean => {
-                let mean = self.tally.sum.divided(&count.into(), NonZeroU64::new(100)?)?;
-                Value::Number(if self.to.is_floating() {
-                    mean
-                } else {
-                    rounded(&mean, Digits::of_type(&self.to).places)
-                })
+    fn value(&self) -> Value<'static> {
+        const DIGITS: NonZeroU64 = NonZeroU64::new(100).unwrap();
+        match if self.mean { self.sum.mean(DIGITS) } else { self.sum.value() } {
+            Value::Number(mean) if self.mean && !self.to.is_floating() => {
+                Value::Number(rounded(&mean, Digits::of_type(&self.to).places))
             }
-            [_, 0, 0, 0] => Value::Number(self.tally.sum.clone()),
-            [_, _, 0, 0] => float(f64::INFINITY),
-            [_, 0, _, 0] => float(f64::NEG_INFINITY),
-            _ => float(f64::NAN),
-        })
+            value => value,
+        }
     }
 }
 
@@ -203,22 +158,22 @@ impl Accumulator for Running {
         true
     }
 
-    /// One tally a line: that of all values, or that of each distinct one.
+    /// One sum a line: that of all values, or that of each distinct one.
     fn state(&mut self) -> Planned<Vec<ScalarValue>> {
-        let each = self.distinct.as_ref().map(|distinct| distinct.keys().map(|tally| format!("{tally}\n")).collect());
-        Ok(vec![ScalarValue::Utf8(Some(each.unwrap_or_else(|| self.tally.to_text())))])
+        let each = self.distinct.as_ref().map(|distinct| distinct.keys().map(|sum| format!("{sum}\n")).collect());
+        Ok(vec![ScalarValue::Utf8(Some(each.unwrap_or_else(|| self.sum.to_string())))])
     }
 
     fn merge_batch(&mut self, states: &[ArrayRef]) -> Planned<()> {
         for line in states[0].as_string::<i32>().iter().flatten().flat_map(str::lines) {
-            self.add(&Tally::from_text(line).ok_or_else(|| carry(Error::internal("a partial sum does not read")))?, 1);
+            self.add(&Sum::parse(line).ok_or_else(|| carry(Error::internal("a partial sum does not read")))?, 1);
         }
         Ok(())
     }
 
     fn evaluate(&mut self) -> Planned<ScalarValue> {
         let stored = if let DataType::Duration(_) = self.to { &DataType::Int64 } else { &self.to };
-        let total = build(std::iter::once(self.value()), stored).map_err(|_| carry(overflow()))?;
+        let total = build(std::iter::once(Some(self.value())), stored).map_err(|_| carry(overflow()))?;
         ScalarValue::try_from_array(&cast(&total, &self.to)?, 0)
     }
 
