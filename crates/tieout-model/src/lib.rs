@@ -9,6 +9,7 @@ pub mod names;
 mod read;
 mod report;
 mod request;
+pub mod rules;
 mod share;
 mod side;
 pub mod words;

@@ -99,23 +99,30 @@ pub enum ValueType {
     Json,
 }
 
+impl ValueType {
+    pub(crate) const NAMES: &[(&str, ValueType)] = &[
+        ("text", Self::Text),
+        ("integer", Self::Integer),
+        ("number", Self::Number),
+        ("boolean", Self::Boolean),
+        ("date", Self::Date),
+        ("timestamp", Self::Timestamp),
+        ("time", Self::Time),
+        ("uuid", Self::Uuid),
+        ("json", Self::Json),
+    ];
+
+    /// The word for it in options and rule files.
+    pub fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|choice| choice.1 == self).map_or("", |choice| choice.0)
+    }
+}
+
 impl FromStr for ValueType {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        use ValueType::*;
-        let choices = [
-            ("text", Text),
-            ("integer", Integer),
-            ("number", Number),
-            ("boolean", Boolean),
-            ("date", Date),
-            ("timestamp", Timestamp),
-            ("time", Time),
-            ("uuid", Uuid),
-            ("json", Json),
-        ];
-        choose("type", text, &choices)
+        choose("type", text, Self::NAMES)
     }
 }
 

@@ -1,0 +1,14 @@
+//! One model of a table: `check` enforces it, and `profile --suggest` drafts it.
+//!
+//! [`Rules`] is a rule file as it is written. [`Rules::declared`] turns it into a flat list with one [`Declared`] for
+//! each result, which is what an engine reads.
+
+mod declared;
+mod file;
+mod parts;
+mod written;
+
+pub use declared::{Declared, Rule, ValueRule};
+pub use file::{Check, ColumnRules, Rules};
+pub use parts::{Bounds, Direction, Drift, DriftMeasure, Quantile, Ranges, Reference, Severity, Source, TextFormat};
+pub use written::{Named, Names, Scalar};
