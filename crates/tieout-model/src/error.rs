@@ -24,6 +24,9 @@ pub struct ErrorDetail {
     /// The line of that file, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u64>,
+    /// The text of that line, where the file is one of rules.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quote: Option<String>,
     /// What to try.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
@@ -49,6 +52,12 @@ impl Error {
     /// Names the line, counted from 1.
     pub fn at_line(mut self, line: u64) -> Self {
         self.0.line = Some(line);
+        self
+    }
+
+    /// Gives the text of the line, unless it is empty.
+    pub fn quoting(mut self, text: &str) -> Self {
+        self.0.quote = (!text.is_empty()).then(|| text.to_owned());
         self
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A front end builds a request, and a renderer reads a [`Report`]. Neither needs any other crate.
 
+mod check;
 mod diff_report;
 mod error;
 pub mod location;
@@ -14,6 +15,7 @@ mod share;
 mod side;
 pub mod words;
 
+pub use check::*;
 pub use diff_report::*;
 pub use error::{Error, ErrorDetail, Result};
 pub use read::{Format, ReadOptions};

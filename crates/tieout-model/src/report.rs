@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{DiffReport, Error, ErrorDetail};
+use crate::{CheckReport, DiffReport, Error, ErrorDetail};
 
 /// The version of the JSON form of a [`Report`].
 pub const FORMAT_VERSION: u32 = 1;
@@ -45,6 +45,14 @@ impl Report {
         Self::new(kind, Verdict::Error, Findings::Error { error: error.detail().clone() })
     }
 
+    /// The findings of a check, if this is one that ran to its end.
+    pub fn check(&self) -> Option<&CheckReport> {
+        match &self.findings {
+            Findings::Check(check) => Some(check),
+            _ => None,
+        }
+    }
+
     /// The findings of a diff, if this is one that ran to its end.
     pub fn diff(&self) -> Option<&DiffReport> {
         match &self.findings {
@@ -61,6 +69,8 @@ impl Report {
 pub enum ReportKind {
     /// `tieout diff`.
     Diff,
+    /// `tieout check`.
+    Check,
     /// `tieout dedupe`.
     Dedupe,
     /// `tieout sql`.
@@ -106,6 +116,8 @@ pub enum Findings {
     },
     /// How two datasets differ.
     Diff(Box<DiffReport>),
+    /// Which rules the data meets.
+    Check(Box<CheckReport>),
     /// How many copies were dropped.
     Dedupe(DedupeReport),
     /// The result of a query.

@@ -207,6 +207,8 @@ impl ColumnRules {
             columns: vec![column.to_owned()],
             by: if rule.takes_groups() { terms.by.clone() } else { Vec::new() },
             when: terms.when.clone().filter(|_| word != "present"),
+            allow: terms.allow.filter(|_| word != "present"),
+            line: self.field_lines.iter().find(|field| field.0 == word).map(|field| field.1).or(self.line),
             rule,
             ..terms.clone()
         };

@@ -36,8 +36,8 @@ macro_rules! with_column_rules {
         with_column_rules! { @define $(#[$doc])* $name {
             $($own)*
 
-            /// Every value is of this type. Text passes where it reads as the type; a column that declares another
-            /// kind fails. The column's other rules read its values as this type. `type: integer`
+            /// Every value is of this type. Text passes where it reads as the type, unless its format declares types, as
+            /// Parquet does: a column that declares another kind fails. The column's other rules read its values as this type. `type: integer`
             #[serde(rename = "type")]
             value_type: ValueType,
             /// No value is NULL. An empty field of a text file is NULL; NaN and declared empty text are values.
@@ -50,7 +50,7 @@ macro_rules! with_column_rules {
             not_in: Vec<Scalar>,
             /// No value is less than this number, date or time. NaN fails. `min: 0`
             min: Scalar,
-            /// No value is greater than this. NaN fails. `max: 2030-12-31`
+            /// No value is greater than this. NaN fails. Any bound may be `now` or `today`. `max: 2030-12-31`
             max: Scalar,
             /// Every value is greater than this. NaN fails. `above: 0`
             above: Scalar,
@@ -95,7 +95,7 @@ macro_rules! with_column_rules {
             /// `along: [read_at]`
             along: Names,
             /// How many failures still pass: a count, or a share of the rows that were evaluated. Where a check judges
-            /// groups or columns, it counts those. `allow: 0.5%`
+            /// groups or columns, it counts those. One measure of the whole table has nothing to allow. `allow: 0.5%`
             allow: Allowance,
             /// With `warn`, a failure is reported but the run passes. `severity: warn`
             severity: Severity,
@@ -117,6 +117,9 @@ macro_rules! with_column_rules {
             /// The line on which it starts in its file, for errors.
             #[serde(skip)]
             pub line: Option<u64>,
+            /// The line of each field that was written, by its name.
+            #[serde(skip)]
+            pub field_lines: Vec<(String, u64)>,
         }
     };
 }
@@ -149,8 +152,8 @@ with_column_rules! {
         only: Names,
         /// These columns are there, in this order. Others may stand between them. `in_order: [id, day, amount]`
         in_order: Names,
-        /// No two rows share these columns. Every row of a repeated key fails. A row whose key is all NULL is passed
-        /// over; otherwise NULL equals NULL. `unique: [id, day]`
+        /// No two rows share these columns. Every row of a repeated key fails. A row that has a NULL in any of them is
+        /// passed over. `unique: [id, day]`
         unique: Names,
         /// This SQL condition is not false for any row. A row for which it is NULL is passed over.
         /// `row: shipped <= received`

@@ -54,6 +54,9 @@ fn write_error(page: &mut Page, error: &ErrorDetail) {
     if let Some(place) = error_place(error) {
         page.unwrapped("  --> ", page::FAINT, &place.spans(room));
     }
+    if let Some(quote) = &error.quote {
+        page.unwrapped("   |  ", page::FAINT, &Phrase::from(quote.as_str()).spans(room));
+    }
     if let Some(help) = &error.help {
         page.unwrapped("help: ", page::BOLD, &Phrase::from(help.as_str()).spans(room));
     }
