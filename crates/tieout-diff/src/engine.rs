@@ -32,7 +32,7 @@ impl<'a> Engine<'a> {
         let dialects = plan.views.as_ref().map(|view| view.record_dialect());
         let raw = dialects.source.is_some()
             && dialects.source == dialects.target
-            && pairings.iter().all(|pairing| pairing.form.bytes_prove_equality())
+            && pairings.iter().all(|pairing| pairing.form.records_prove_equality())
             && !(tolerant && key.is_empty());
         let key_on_trial = plan.key.is_none() && !key.is_empty();
         Ok(Self { plan, pairings, key, key_on_trial, tolerant, raw, seed: Seed::new(u128::from_le_bytes(seed)) })

@@ -43,7 +43,7 @@ impl Column {
     pub fn new(name: String, stored: &Field, reading: Reading, masked: bool) -> Self {
         let data_type = match Kind::of(stored) {
             _ if masked || Self::needs_survey(stored) => DataType::Utf8,
-            Kind::Text | Kind::Uuid | Kind::Json => DataType::Utf8,
+            Kind::Text | Kind::Uuid | Kind::Json | Kind::Mixed => DataType::Utf8,
             _ => zoned(computable(stored.data_type()), &reading),
         };
         let note = masked.then(|| format!("`{name}` is masked, so the query saw one value in all its rows"));

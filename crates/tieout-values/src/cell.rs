@@ -15,6 +15,7 @@ use tieout_model::{Cell, Error, Result};
 
 use crate::calendar::DAY;
 use crate::column::{Mark, element_of, entry_of, members_of, nanos_in};
+use crate::found::mixed;
 use crate::{Float, Number, Value, Width};
 
 /// `array` as exactly the type of `field`.
@@ -52,9 +53,9 @@ pub fn cell<'a>(array: &'a dyn Array, row: usize, field: &'a Field) -> Value<'a>
     let number = |digits: i128, scale: &i8| Value::Number(Number::new(digits, (*scale).into()));
     let ticks = |unit: &TimeUnit| i128::from(ticks(array, row)) * nanos_in(unit);
     match array.data_type() {
-        Utf8 => Value::text(array.as_string::<i32>().value(row)),
-        LargeUtf8 => Value::text(array.as_string::<i64>().value(row)),
-        Utf8View => Value::text(array.as_string_view().value(row)),
+        Utf8 => text(array.as_string::<i32>().value(row), field),
+        LargeUtf8 => text(array.as_string::<i64>().value(row), field),
+        Utf8View => text(array.as_string_view().value(row), field),
         Null => Value::Null,
         Boolean => Value::Bool(array.as_boolean().value(row)),
         Int8 => number(at!(Int8Type).into(), &0),
@@ -156,6 +157,11 @@ fn ticks(array: &dyn Array, row: usize) -> i64 {
         Date64Type
     )
     .expect("the array holds a kind of time")
+}
+
+#[inline]
+fn text<'a>(text: &'a str, field: &Field) -> Value<'a> {
+    if Mark::Mixed.is_on(field) { mixed::decode(text) } else { Value::text(text) }
 }
 
 fn bytes<'a>(bytes: &'a [u8], field: &Field) -> Value<'a> {

@@ -24,10 +24,18 @@ pub enum Mark {
     WideTimestamp,
     /// A column that a writer adds by itself, such as an unnamed pandas index. It counts only if both sides have it.
     Incidental,
+    /// A column whose type was [found](crate::found) from its values, since its format declares none.
+    Untyped,
+    /// Values of several kinds, each kept as text that [`cell`](crate::cell) decodes.
+    Mixed,
+    /// An untyped column of a spreadsheet, where text that spells a number equals it.
+    Sheet,
+    /// An untyped column of SQLite, rather than of documents.
+    Sqlite,
 }
 
 impl Mark {
-    fn key(self) -> &'static str {
+    pub(crate) fn key(self) -> &'static str {
         match self {
             Mark::Undeclared => "tieout.undeclared",
             Mark::Uuid => "tieout.uuid",
@@ -36,6 +44,10 @@ impl Mark {
             Mark::Padded => "tieout.padded",
             Mark::WideTimestamp => "tieout.wide_timestamp",
             Mark::Incidental => "tieout.incidental",
+            Mark::Untyped => "tieout.untyped",
+            Mark::Mixed => "tieout.mixed",
+            Mark::Sheet => "tieout.sheet",
+            Mark::Sqlite => "tieout.sqlite",
         }
     }
 
@@ -48,7 +60,8 @@ impl Mark {
     /// Whether `field` has this mark.
     #[inline]
     pub fn is_on(self, field: &Field) -> bool {
-        !field.metadata().is_empty() && field.metadata().contains_key(self.key())
+        // There are few keys, and this is asked for each cell.
+        field.metadata().keys().any(|key| key == self.key())
     }
 }
 
@@ -138,6 +151,7 @@ impl Kind {
             (Mark::Undeclared, Kind::Undeclared),
             (Mark::Uuid, Kind::Uuid),
             (Mark::Json, Kind::Json),
+            (Mark::Mixed, Kind::Mixed),
             (Mark::WideTimestamp, Kind::Timestamp { places: 9, zoned: false }),
         ];
         marked
@@ -198,7 +212,7 @@ impl Kind {
     }
 
     /// Whether a column of this kind can hold every value of the `other` kind, where both are of one family.
-    fn holds(self, other: Self) -> bool {
+    pub(crate) fn holds(self, other: Self) -> bool {
         use Kind::*;
         let digits = |bits: u8, signed: bool| ((1u128 << (bits - u8::from(signed))).ilog10() + 1) as i16;
         let whole = |precision: u8, scale: i8| i16::from(precision) - i16::from(scale);
@@ -230,7 +244,7 @@ impl Kind {
     pub(crate) fn change_to(self, target: Self) -> TypeChange {
         use Kind::*;
         match (self, target) {
-            (Undeclared, _) | (_, Undeclared) => TypeChange::Undeclared,
+            (Undeclared | Mixed, _) | (_, Undeclared | Mixed) => TypeChange::Undeclared,
             (Null, _) | (_, Null) | (Struct | Map, Struct | Map) => TypeChange::Same,
             (Text | Binary | Uuid, Text | Binary | Uuid) | (Text | Binary | Json, Text | Binary | Json) => {
                 TypeChange::Same
@@ -276,6 +290,7 @@ pub fn type_name(field: &Field) -> Option<String> {
     let inner = |field: &Field| type_name(field).unwrap_or_else(|| "text".to_owned());
     Some(match Kind::of(field) {
         Kind::Undeclared => return None,
+        Kind::Integer { .. } | Kind::Decimal { .. } if Mark::Untyped.is_on(field) => "number".to_owned(),
         Kind::Integer { bits, signed } => format!("{}int{bits}", if signed { "" } else { "u" }),
         Kind::Decimal { precision, scale } => format!("decimal({precision}, {scale})"),
         Kind::Float(width) => format!("float{}", 16 << width as u8),

@@ -8,7 +8,7 @@ use arrow::datatypes::Field;
 use tieout_model::{Side, Sides, names};
 
 use crate::calendar::{self, DAY, Zone};
-use crate::column::Kind;
+use crate::column::{Kind, Mark};
 use crate::spelling::{Evidence, Settled};
 use crate::{Float, Margins, Value, Width, cell, text};
 
@@ -49,7 +49,7 @@ pub(crate) enum Shape {
     Record(Vec<Member>),
     /// The forms of the keys and of the values.
     Map(Box<[Form; 2]>),
-    /// Kinds that share no value but NULL.
+    /// Each value keeps its own kind, and equals none of another.
     Mixed,
 }
 
@@ -75,6 +75,8 @@ pub(crate) struct Reader {
     pub padded: bool,
     /// Codes such as `0042` are numbers.
     pub reads_codes: bool,
+    /// Its text is never read as another kind: between two documents, `1` is not `"1"`.
+    pub literal: bool,
     /// The evidence of the values that have been read as numbers or dates.
     pub seen: AtomicU16,
 }
@@ -99,6 +101,8 @@ pub struct Form {
     pub(crate) ignore_case: bool,
     /// Two spellings of one value differ.
     pub(crate) exact: bool,
+    /// Both sides are documents, or both SQLite, so their values keep their kinds.
+    pub(crate) strict: bool,
     /// A side is undeclared, and so cannot tell empty text from NULL.
     pub(crate) empty_is_null: bool,
     /// Both sides have dates, in different zones, so a date cannot stand as its midnight.
@@ -141,7 +145,7 @@ impl Form {
     /// The evidence that bears on how one side is read; none unless it is text that is read as numbers or dates.
     pub fn spelled(&self, side: Side) -> Evidence {
         match self.shape {
-            _ if !self.kind(side).is_text() => Evidence::default(),
+            _ if !self.kind(side).is_text() || self.readers[side].literal => Evidence::default(),
             Shape::Loose => Evidence::NUMBERS | Evidence::ORDERS,
             Shape::Exact { .. } | Shape::Float(_) => Evidence::NUMBERS,
             Shape::Instant { .. } => Evidence::ORDERS,
@@ -152,6 +156,10 @@ impl Form {
     /// Whether both sides are undeclared and nobody has said what they hold.
     pub fn is_loose(&self) -> bool {
         matches!(self.shape, Shape::Loose)
+    }
+
+    fn has_mixed_side(&self) -> bool {
+        self.readers.iter().any(|reader| reader.kind == Kind::Mixed)
     }
 
     /// The tolerances in words, such as `within 0.01`. For a nested column, those of the first field that has any.
@@ -183,6 +191,17 @@ impl Form {
             && matches!(source.kind, Kind::Undeclared | Kind::Text | Kind::Json)
             && source.padded == target.padded
             && (self.spelled(Side::Source) == Evidence::default() || reads_alike())
+    }
+
+    /// Whether two raw records of the same bytes are sure to hold equal cells in this column.
+    pub fn records_prove_equality(&self) -> bool {
+        let Sides { source, target } = &self.readers;
+        let documents = || {
+            source.field.name() == target.field.name()
+                && source.zone == target.zone
+                && self.children().all(Form::records_prove_equality)
+        };
+        if self.strict { documents() } else { self.bytes_prove_equality() }
     }
 
     /// Whether the fingerprint as written is that of the bytes rather than that of the value.
@@ -217,13 +236,14 @@ impl Form {
 
     /// The value by which a cell is sorted, paired and judged.
     pub fn identity<'a>(&'a self, side: Side, stored: Value<'a>) -> Value<'a> {
-        if self.exact
+        // A string among values of several kinds is declared text, whatever it spells.
+        if (self.exact || (self.is_loose() && self.kind(side) == Kind::Mixed))
             && let Value::Text(written) = &stored
         {
             let spelling = self.tidy(written.clone());
             return match self.canonical(side, stored) {
                 value @ (Value::Null | Value::Text(_)) => value,
-                value if self.margins.covers(&value) => value,
+                value if self.exact && self.margins.covers(&value) => value,
                 value => Value::List(vec![value, Value::Text(spelling)]),
             };
         }
@@ -240,6 +260,10 @@ impl Form {
 
     /// How two cells stand to each other, given that their fingerprints as written differ.
     pub fn judge(&self, source: Value, target: Value) -> Likeness {
+        let loosely_mixed = self.is_loose() && self.has_mixed_side();
+        if loosely_mixed && source == target {
+            return Likeness::Same;
+        }
         let (source, target) = (self.identity(Side::Source, source), self.identity(Side::Target, target));
         let equal = source == target;
         if !equal && !self.matches(&source, &target) {
@@ -248,7 +272,7 @@ impl Form {
         let tidied = (self.trim || self.ignore_case) && (matches!(source, Value::Text(_)) || !self.is_loose());
         match self.shape {
             _ if (!equal && self.is_tolerant()) || tidied => Likeness::Tolerated,
-            Shape::Loose => Likeness::Respelled,
+            Shape::Loose if !loosely_mixed => Likeness::Respelled,
             _ => Likeness::Same,
         }
     }
@@ -337,6 +361,9 @@ impl Form {
     fn read<'a>(&'a self, side: Side, text: Cow<'a, str>) -> Value<'a> {
         let reader = &self.readers[side];
         let Some(text) = self.filled(side, text) else { return Value::Null };
+        if reader.literal {
+            return Value::Text(self.tidy(text));
+        }
         let mut seen = Evidence::default();
         let value = self.parse(side, &text, &mut seen);
         reader.note(seen);
@@ -368,6 +395,9 @@ impl Form {
                     && let Some(date) = stamp(false, seen) =>
             {
                 Some(date)
+            }
+            Shape::Loose if text.starts_with(['[', '{']) && self.kind(side.other()) == Kind::Mixed => {
+                text::json(text).map(document)
             }
             Shape::Loose => number(seen)
                 .or_else(|| stamp(false, seen))
@@ -401,12 +431,16 @@ impl Form {
             (&Shape::Float(width), Value::Float(float)) => Value::Float(float.narrowed(width).unwrap_or(float)),
             (&Shape::Float(width), Value::Number(number)) => {
                 let float = match kind {
+                    _ if Mark::Untyped.is_on(self.field(side)) => Float::spelled_by(&number, width, true),
                     Kind::Integer { .. } => Float::exactly(&number, width),
                     _ => Float::spelled_by(&number, width, !kind.is_number()),
                 };
                 float.map_or(Value::Number(number), Value::Float)
             }
-            (Shape::Bool, Value::Number(number)) if let Some(bit @ (0 | 1)) = number.at_scale(0) => {
+            (Shape::Bool, Value::Number(number))
+                if !self.strict
+                    && let Some(bit @ (0 | 1)) = number.at_scale(0) =>
+            {
                 Value::Bool(bit == 1)
             }
             (Shape::Uuid, Value::Bytes(bytes)) if let Ok(uuid) = (*bytes).try_into() => {
@@ -440,6 +474,7 @@ impl Form {
                 // A field that a record lacks is NULL there.
                 record(entries.into_iter().enumerate().filter_map(read).filter(|entry| entry.1 != Value::Null))
             }
+            (Shape::Mixed | Shape::Loose, value) if self.strict || self.has_mixed_side() => document(value),
             (_, value) => sorted(value),
         }
     }
@@ -475,6 +510,17 @@ fn sorted(value: Value) -> Value {
     match value {
         Value::List(items) => Value::List(items.into_iter().map(sorted).collect()),
         Value::Record(entries) => record(entries.into_iter().map(|(key, value)| (key, sorted(value)))),
+        value => value,
+    }
+}
+
+/// As [`sorted`], for a value whose objects declare no fields: one that is NULL might as well be lacking.
+fn document(value: Value) -> Value {
+    match value {
+        Value::List(items) => Value::List(items.into_iter().map(document).collect()),
+        Value::Record(entries) => record(
+            entries.into_iter().filter(|entry| entry.1 != Value::Null).map(|(key, value)| (key, document(value))),
+        ),
         value => value,
     }
 }

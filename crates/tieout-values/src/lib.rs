@@ -4,12 +4,14 @@
 //! cells into one canonical [`Value`], and judges whether two cells are equal. A [`Printer`] gives the fingerprints
 //! of whole arrays under the same form.
 
+pub mod build;
 pub mod calendar;
 mod cell;
 pub mod column;
 mod fingerprint;
 mod float;
 mod form;
+pub mod found;
 mod number;
 mod pairing;
 pub mod spelling;

@@ -125,7 +125,7 @@ impl Pairing {
         let mut builder = Builder { habits, types: TypeChange::Same, only_in: Sides::default(), ignored: Vec::new() };
         let form = builder.form(fields, rules, "");
         // Undeclared text has no fields of its own, whatever stands in for them below.
-        let undeclared = fields.iter().any(|field| Kind::of(field) == Kind::Undeclared);
+        let undeclared = fields.iter().any(|field| Kind::of(field) == Kind::Undeclared || Mark::Untyped.is_on(field));
         let types = if undeclared { TypeChange::Undeclared } else { builder.types };
         Self { form, types, only_in: builder.only_in, ignored: builder.ignored }
     }
@@ -162,6 +162,12 @@ fn kind_of(value_type: ValueType) -> Kind {
     }
 }
 
+/// Whether both columns are of documents or both of SQLite, between which `1` is not `"1"`.
+fn keep_kinds_apart(fields: Sides<&Field>) -> bool {
+    fields.iter().all(|field| Mark::Untyped.is_on(field) && !Mark::Sheet.is_on(field))
+        && Mark::Sqlite.is_on(fields.source) == Mark::Sqlite.is_on(fields.target)
+}
+
 struct Builder<'a> {
     habits: Sides<&'a Habits>,
     types: TypeChange,
@@ -173,8 +179,11 @@ impl Builder<'_> {
     fn form(&mut self, fields: Sides<&Field>, rules: &Rules, path: &str) -> Form {
         let declared = fields.map(Kind::of);
         self.types = self.types.max(declared.source.change_to(declared.target));
-        let kinds = declared.map(|kind| rules.value_type.filter(|_| kind.is_text()).map_or(kind, kind_of));
-        let mut shape = self.shape(fields, kinds, rules, path);
+        let holds_text = |kind: Kind| kind.is_text() || kind == Kind::Mixed;
+        let kinds = declared.map(|kind| rules.value_type.filter(|_| holds_text(kind)).map_or(kind, kind_of));
+        let strict = keep_kinds_apart(fields) && rules.value_type.is_none();
+        let mut shape = self.shape(fields, kinds, strict, rules, path);
+        let untyped = Side::BOTH.iter().any(|&side| kinds[side] == Kind::Mixed || Mark::Untyped.is_on(fields[side]));
 
         let two_dates = declared.iter().all(|&kind| kind == Kind::Date);
         let zones = self.habits.map(|habits| habits.zone.clone().filter(|_| !two_dates));
@@ -188,11 +197,18 @@ impl Builder<'_> {
         }
         let (numbers, times) = match shape {
             Shape::Loose | Shape::Json => (true, true),
+            Shape::Mixed if untyped => (true, true),
             Shape::Exact { .. } | Shape::Float(_) => (true, false),
             Shape::Instant { .. } | Shape::Time | Shape::Interval => (false, true),
             _ => (false, false),
         };
-        let textual = matches!(shape, Shape::Text | Shape::Loose) && !declared.iter().all(|&kind| kind == Kind::Binary);
+        let textual = match shape {
+            Shape::Text | Shape::Loose => !declared.iter().all(|&kind| kind == Kind::Binary),
+            Shape::Mixed => untyped,
+            _ => false,
+        };
+        // No document has a date, a time or a UUID but as a string.
+        let spelled_out = matches!(shape, Shape::Instant { .. } | Shape::Time | Shape::Interval | Shape::Uuid);
         let readers = Sides::from_fn(|side| Reader {
             field: fields[side].clone(),
             kind: declared[side],
@@ -206,13 +222,16 @@ impl Builder<'_> {
             padded: Mark::Char.is_on(fields[side]),
             reads_codes: rules.value_type.is_some_and(|value_type| value_type != ValueType::Text)
                 || (Mark::Padded.is_on(fields[side]) && kinds[side.other()].is_number()),
+            literal: (strict && !spelled_out && !matches!(shape, Shape::Text))
+                || (kinds[side] == Kind::Mixed && matches!(shape, Shape::Json)),
             seen: 0.into(),
         });
         Form {
             margins: rules.margins.clone().only(numbers, times),
             trim: rules.trim && (textual || declared.iter().any(|kind| kind.is_text())),
             ignore_case: rules.ignore_case && textual,
-            exact: rules.exact && matches!(shape, Shape::Loose),
+            exact: rules.exact && matches!(shape, Shape::Loose) && !untyped,
+            strict,
             empty_is_null: declared.iter().any(|&kind| kind == Kind::Undeclared),
             nested: !path.is_empty(),
             dates_apart,
@@ -221,7 +240,7 @@ impl Builder<'_> {
         }
     }
 
-    fn shape(&mut self, fields: Sides<&Field>, kinds: Sides<Kind>, rules: &Rules, path: &str) -> Shape {
+    fn shape(&mut self, fields: Sides<&Field>, kinds: Sides<Kind>, strict: bool, rules: &Rules, path: &str) -> Shape {
         use Kind::*;
         let scale = |kind| if let Decimal { scale, .. } = kind { i32::from(scale).max(0) } else { 0 };
         let unit = |kind| if let Timestamp { places, .. } = kind { 10i128.pow(u32::from(9 - places)) } else { DAY };
@@ -229,33 +248,43 @@ impl Builder<'_> {
         let (a, b) = match (kinds.source, kinds.target) {
             (Undeclared, Undeclared) => return Shape::Loose,
             (Null | Undeclared | Text | Binary, Null | Undeclared | Text | Binary) => return Shape::Text,
+            (Mixed, Undeclared | Text) | (Undeclared | Text, Mixed) if !strict => return Shape::Loose,
+            (Mixed, kind) | (kind, Mixed) if !matches!(kind, Null | Text | Binary) => (kind, kind),
             (Null | Undeclared | Text | Binary, kind) | (kind, Null | Undeclared | Text | Binary) => (kind, kind),
             (Json, kind @ (List | Struct | Map)) | (kind @ (List | Struct | Map), Json) => (kind, kind),
+            (Json, Boolean | Integer { .. } | Decimal { .. }) if Mark::Untyped.is_on(fields.target) => (Json, Json),
+            (Boolean | Integer { .. } | Decimal { .. }, Json) if Mark::Untyped.is_on(fields.source) => (Json, Json),
             pair => pair,
         };
         // A side that is not nested itself holds documents, whose parts declare nothing.
-        let document = Field::new("", DataType::Utf8, true);
+        let documents = Sides::from_fn(|side| match kinds[side] {
+            Mixed => fields[side].clone(),
+            _ => Field::new("", DataType::Utf8, true),
+        });
+        let documents = documents.as_ref();
         match (a, b) {
             (Float(a), Float(b)) => Shape::Float(a.min(b)),
             (Float(width), kind) | (kind, Float(width)) if kind.is_number() => Shape::Float(width),
             _ if a.is_number() && b.is_number() => Shape::Exact { scale: scale(a).max(scale(b)) },
             _ if a.is_instant() && b.is_instant() => Shape::Instant { unit: unit(a).min(unit(b)) },
+            (Boolean, Integer { .. }) | (Integer { .. }, Boolean) if strict => Shape::Mixed,
             (Boolean, Boolean | Integer { .. }) | (Integer { .. }, Boolean) => Shape::Bool,
             (Time(_), Time(_)) => Shape::Time,
             (Interval, Interval) => Shape::Interval,
             (Uuid, Uuid) => Shape::Uuid,
             (Json, Json) => Shape::Json,
             (List, List) => {
-                let elements = fields.map(|field| element_of(field).unwrap_or(&document));
+                let elements = Sides::from_fn(|side| element_of(fields[side]).unwrap_or(documents[side]));
                 Shape::List(Box::new(self.inner(kinds, elements, rules, &format!("{path}[]"))))
             }
             (Map, Map) => {
-                let entries = fields.map(|field| entry_of(field).unwrap_or((&document, &document)));
+                let entries =
+                    Sides::from_fn(|side| entry_of(fields[side]).unwrap_or((documents[side], documents[side])));
                 let path = format!("{path}[]");
                 let key = self.inner(kinds, entries.map(|entry| entry.0), &Rules::default(), &path);
                 Shape::Map(Box::new([key, self.inner(kinds, entries.map(|entry| entry.1), rules, &path)]))
             }
-            (Struct | Map, Struct | Map) => Shape::Record(self.members(fields, kinds, rules, path, &document)),
+            (Struct | Map, Struct | Map) => Shape::Record(self.members(fields, kinds, rules, path, documents)),
             _ => Shape::Mixed,
         }
     }
@@ -276,7 +305,7 @@ impl Builder<'_> {
         kinds: Sides<Kind>,
         rules: &Rules,
         path: &str,
-        document: &Field,
+        documents: Sides<&Field>,
     ) -> Vec<Member> {
         let members = fields.map(members_of);
         let names =
@@ -286,7 +315,7 @@ impl Builder<'_> {
         for index in pair_names(names.as_ref().map(Vec::as_slice), partner) {
             let found = Sides::from_fn(|side| match kinds[side] {
                 Kind::Struct => index[side].map(|index| members[side][index]),
-                _ => Some(entry_of(fields[side]).map_or(document, |entry| entry.1)),
+                _ => Some(entry_of(fields[side]).map_or(documents[side], |entry| entry.1)),
             });
             let name = Side::BOTH.iter().find_map(|&side| Some(names[side][index[side]?])).unwrap_or_default();
             let (rules, path) = (rules.of_member(name), format!("{path}.{name}"));

@@ -51,6 +51,9 @@ impl Printer<'_> {
     pub(super) fn add_quickly(&mut self, array: &dyn Array, sums: &mut [u128]) -> bool {
         use DataType::*;
         let (form, reader) = (self.form, &self.form.readers[self.side]);
+        if reader.kind == Kind::Mixed || (reader.literal && *array.data_type() == Utf8) {
+            return false;
+        }
         let verbatim =
             self.way == Way::Bytes || (matches!(form.shape, Shape::Text) && !form.prints_bytes() && !reader.padded);
         match array.data_type() {
