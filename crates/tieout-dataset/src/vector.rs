@@ -103,6 +103,29 @@ fn find_in_words<const N: usize>(block: &[u8; 64], needles: [u8; N]) -> [u64; N]
     })
 }
 
+/// The index of the first of `needles` in `text`, or its length. For bytes that are mostly near, where a call to
+/// `memchr` would cost more than the search.
+#[inline(always)]
+pub fn first_of(text: &[u8], needles: [u8; 3]) -> usize {
+    let mut at = 0;
+    #[cfg(target_arch = "x86_64")]
+    while let Some(block) = text[at..].first_chunk::<32>() {
+        use std::arch::x86_64::*;
+        let halves: [__m128i; 2] = bytemuck::pod_read_unaligned(block);
+        // SAFETY: every x86-64 processor has SSE2.
+        let found = |half| unsafe {
+            let is = |needle: u8| _mm_cmpeq_epi8(half, _mm_set1_epi8(needle as i8));
+            _mm_movemask_epi8(_mm_or_si128(_mm_or_si128(is(needles[0]), is(needles[1])), is(needles[2]))) as u32
+        };
+        match found(halves[0]) | found(halves[1]) << 16 {
+            0 => at += 32,
+            found => return at + found.trailing_zeros() as usize,
+        }
+    }
+    at += memchr::memchr3(needles[0], needles[1], needles[2], &text[at..]).unwrap_or(text.len() - at);
+    at
+}
+
 /// Offsets are written so many at a time, whether or not there are so many, to spare a branch for each.
 const STRIDE: usize = 16;
 

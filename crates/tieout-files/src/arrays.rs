@@ -21,6 +21,19 @@ pub fn text(offsets: OffsetBuffer<i32>, values: Buffer, nulls: Option<NullBuffer
     sound.then(|| Arc::new(unsafe { StringArray::new_unchecked(offsets, values, nulls) }) as ArrayRef)
 }
 
+/// `bytes` as text, or else the bytes before the first that is not UTF-8. If they were `cut` from a longer text, a last
+/// character that is not whole is left off.
+pub fn string(mut bytes: Vec<u8>, cut: bool) -> Result<String, Vec<u8>> {
+    if let Err(error) = simdutf8::compat::from_utf8(&bytes) {
+        bytes.truncate(error.valid_up_to());
+        if !cut || error.error_len().is_some() {
+            return Err(bytes);
+        }
+    }
+    // SAFETY: the bytes that are left have just been found to be UTF-8.
+    Ok(unsafe { String::from_utf8_unchecked(bytes) })
+}
+
 /// A dictionary array, if every key is in range.
 pub fn keyed<K: ArrowDictionaryKeyType<Native: Ord + Into<u32>>>(
     keys: PrimitiveArray<K>,

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use tieout_dataset::{Context, Dataset};
-use tieout_model::{Error, Format, ReadOptions, Result};
+use tieout_model::{Format, ReadOptions, Result};
 
 use crate::compression::{self, Codec};
 use crate::source::Source;
-use crate::{csv, foreign, parquet};
+use crate::{csv, foreign, json, parquet};
 
 /// So many of a file's first bytes tell its format.
 const HEAD: u64 = 4096;
@@ -18,9 +18,7 @@ pub fn open(source: Source, options: &ReadOptions, context: &Context) -> Result<
     let (source, codecs) = compression::unpack(source, name.codec, context)?;
     let dataset: Arc<dyn Dataset> = match format_of(&source, &name, options)? {
         Format::Parquet => Arc::new(parquet::ParquetFile::open(source, options)?),
-        Format::Json => {
-            return Err(Error::new("tieout does not read JSON files").help("convert it to CSV or Parquet"));
-        }
+        Format::Json => Arc::new(json::JsonFile::open(source, options, context)?),
         format => Arc::new(csv::CsvFile::open(source, format, options, context)?),
     };
     Ok(compression::described(dataset, codecs))

@@ -6,6 +6,7 @@ mod csv;
 mod encoding;
 mod foreign;
 mod format;
+mod json;
 mod parquet;
 mod source;
 pub mod write;

@@ -13,6 +13,7 @@ use tieout_dataset::{Batch, Context, Dataset, Parts, Scan, ScanRequest, Size};
 use tieout_model::{Format, Input, Place, ReadOptions, Result};
 use tieout_values::column::undeclared;
 
+pub use self::chunks::MAX_RECORD;
 use self::chunks::{Chunks, Landmark};
 use self::dialect::Dialect;
 use self::table::Table;
