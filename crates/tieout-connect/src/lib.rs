@@ -1,1 +1,44 @@
 //! Databases and Kafka topics as tieout datasets.
+//!
+//! A [`Location`] is an address and a [`Choice`]. [`connect`] opens the [`Database`] at an address, and [`open`] goes
+//! from a location to its rows.
+
+mod database;
+mod location;
+
+use std::sync::Arc;
+
+use tieout_dataset::{Context, Dataset};
+use tieout_model::location::shown;
+use tieout_model::{Error, ReadOptions, Result};
+
+pub use database::Database;
+pub use location::{Choice, Location, TableName, quote};
+
+/// Opens the database at an address.
+type Connect = fn(&str, &Context) -> Result<Arc<dyn Database>>;
+
+/// How each kind of address starts, in any case.
+const SCHEMES: &[(&str, Connect)] = &[];
+
+fn connector(address: &str) -> Option<Connect> {
+    let starts = |scheme: &str| address.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme));
+    SCHEMES.iter().find(|(scheme, _)| starts(scheme)).map(|&(_, connect)| connect)
+}
+
+/// Whether `location` is this crate's to open. No connection is made.
+pub fn handles(location: &str) -> bool {
+    connector(location.split_once('#').map_or(location, |(address, _)| address)).is_some()
+}
+
+/// Opens the database at `address`, which is a location without its `#` and what follows.
+pub fn connect(address: &str, context: &Context) -> Result<Arc<dyn Database>> {
+    let connect = connector(address).ok_or_else(|| Error::new("this is not the address of a database"));
+    connect.and_then(|connect| connect(address, context)).map_err(|error| error.in_file(shown(address)))
+}
+
+/// Opens the table or the query at `location`.
+pub fn open(location: &str, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
+    let open = |Location { address, choice }| connect(&address, context)?.open(&choice, options, context);
+    Location::parse(location).and_then(open).map_err(|error| error.in_file(shown(location)))
+}

@@ -29,6 +29,9 @@ impl Session {
     /// Opens a dataset, without applying its filter.
     pub fn open(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
         lock(&self.opened).push(data.location.clone());
+        if tieout_connect::handles(&data.location) {
+            return tieout_connect::open(&data.location, &data.read, &self.context);
+        }
         tieout_files::open(&data.location, &data.read, &self.context)
     }
 

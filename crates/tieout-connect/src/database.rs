@@ -1,0 +1,38 @@
+//! What every database offers.
+
+use std::sync::Arc;
+
+use tieout_dataset::{Context, Dataset};
+use tieout_model::{Error, ReadOptions, Result};
+
+use crate::{Choice, TableName};
+
+/// An open database, which is only ever read.
+///
+/// Its datasets name themselves in [`Dataset::input`] by their address without its credentials, and give their
+/// [`Dataset::primary_key`]. They may outlive it. One whose second scan could differ from its first says so in
+/// [`Dataset::is_repeatable`].
+pub trait Database: Send + Sync {
+    /// Its tables, without views or the system's own, in order of name. A table that a bare name reaches has no
+    /// schema in its name.
+    fn tables(&self) -> Result<Vec<TableName>>;
+
+    /// A table or a view. [`TableName::find_in`] gives the rule for its name, and the error for a missing one.
+    fn table(&self, name: &TableName, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>>;
+
+    /// The result of a query in the database's own language.
+    fn query(&self, query: &str, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>>;
+
+    /// The table or the query that was chosen.
+    fn open(&self, choice: &Choice, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
+        match choice {
+            Choice::Table(name) => self.table(name, options, context),
+            Choice::Query(query) => self.query(query, options, context),
+            Choice::Whole => {
+                let example = self.tables()?.first().map_or("orders".to_owned(), TableName::to_string);
+                Err(Error::new("this is a whole database, and one table is needed")
+                    .help(format!("add the table's name, as in #{example}, or #sql: and a query")))
+            }
+        }
+    }
+}
