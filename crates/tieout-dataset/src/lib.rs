@@ -11,6 +11,7 @@ mod partition;
 mod row_set;
 mod rows;
 pub mod sample;
+mod scatter;
 mod spool;
 pub mod storage;
 pub mod survey;
@@ -25,6 +26,7 @@ pub use held::{Held, Picked};
 pub use partition::{Block, Partitioner};
 pub use row_set::RowSet;
 pub use rows::{RowWriter, Rows};
+pub use scatter::Scatter;
 pub use spool::spool;
 pub use view::{Selector, View};
 

@@ -5,13 +5,12 @@ use std::hash::BuildHasher;
 use arrow::array::Array;
 use bytemuck::{Pod, Zeroable};
 use foldhash::quality::FixedState;
-use tieout_dataset::{Context, Dataset, Partitioner, ScanRequest, for_each_batch};
+use tieout_dataset::{Context, Dataset, Partitioner, ScanRequest, Scatter, for_each_batch};
 use tieout_model::{Error, Result, Side};
 use tieout_values::{Form, Grain, Printer, Seed, Value, cell, text};
 
 use crate::ROW_COUNT;
 use crate::layout::Layout;
-use crate::scatter::Scatter;
 
 /// A partition of about so many entries is grouped within a core's own cache.
 const PARTITION_ROWS: u64 = 16_000;

@@ -5,7 +5,6 @@
 
 mod entries;
 mod layout;
-mod scatter;
 mod spelling;
 mod survivors;
 mod write;

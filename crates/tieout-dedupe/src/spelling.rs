@@ -2,7 +2,7 @@
 
 use tieout_dataset::survey::{glance, habits};
 use tieout_dataset::{Context, Dataset};
-use tieout_model::{Error, Keep, Result, Side};
+use tieout_model::{Keep, Result, Side};
 use tieout_values::column::Kind;
 use tieout_values::spelling::{Evidence, Settled};
 use tieout_values::{Form, Habits, Rules, Seed};
@@ -12,7 +12,7 @@ use crate::survivors::Survivors;
 
 /// The rows to write. A spelling that the values leave open is an error if its other reading would write others.
 pub fn survivors(layout: &Layout, keep: Keep, context: &Context) -> Result<Survivors> {
-    let (view, habits, seed) = (&layout.compared, habits(&layout.compared)?, fresh_seed()?);
+    let (view, habits, seed) = (&layout.compared, habits(&layout.compared)?, Seed::fresh()?);
     let fields = &view.schema().fields()[..layout.key_names.len()];
     // Also gives the spellings that the values showed, every one of which has been read.
     let group = |spellings: &[Settled]| -> Result<(Survivors, Vec<Settled>)> {
@@ -46,10 +46,4 @@ pub fn survivors(layout: &Layout, keep: Keep, context: &Context) -> Result<Survi
         }
     }
     Ok(survivors)
-}
-
-fn fresh_seed() -> Result<Seed> {
-    let mut bits = [0; 16];
-    getrandom::fill(&mut bits).map_err(|error| Error::new(format!("the system gives no random numbers: {error}")))?;
-    Ok(Seed::new(u128::from_le_bytes(bits)))
 }

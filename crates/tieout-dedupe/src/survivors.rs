@@ -3,14 +3,13 @@
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 
 use foldhash::HashMap;
-use tieout_dataset::{Context, Partitioner, RowSet};
+use tieout_dataset::{Context, Partitioner, RowSet, Scatter};
 use tieout_model::{Error, Keep, Result};
 use tieout_values::{Form, Seed};
 
 use crate::ROW_COUNT;
 use crate::entries::{self, Entry, Read};
 use crate::layout::Layout;
-use crate::scatter::Scatter;
 
 /// The most bytes that a key takes in a hash table that is growing.
 const KEY_BYTES: usize = 4 * size_of::<Entry>();

@@ -25,9 +25,6 @@ pub struct Engine<'a> {
 
 impl<'a> Engine<'a> {
     pub fn new(plan: &'a Plan, pairings: &'a [Pairing], key: &'a [usize]) -> Result<Self> {
-        let mut seed = [0; 16];
-        getrandom::fill(&mut seed)
-            .map_err(|error| Error::new(format!("the system gives no random numbers: {error}")))?;
         let tolerant = pairings.iter().any(|pairing| pairing.form.is_tolerant());
         let dialects = plan.views.as_ref().map(|view| view.record_dialect());
         let raw = dialects.source.is_some()
@@ -35,7 +32,7 @@ impl<'a> Engine<'a> {
             && pairings.iter().all(|pairing| pairing.form.records_prove_equality())
             && !(tolerant && key.is_empty());
         let key_on_trial = plan.key.is_none() && !key.is_empty();
-        Ok(Self { plan, pairings, key, key_on_trial, tolerant, raw, seed: Seed::new(u128::from_le_bytes(seed)) })
+        Ok(Self { plan, pairings, key, key_on_trial, tolerant, raw, seed: Seed::fresh()? })
     }
 
     pub fn columns(&self) -> std::ops::Range<usize> {

@@ -3,6 +3,7 @@
 //! Words and short text go through a multilinear hash modulo 2^128 with random keys, which costs two
 //! multiplications a word. Longer text goes through seeded XXH3-128.
 
+use tieout_model::{Error, Result};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 /// The randomness of one run. Nothing in a report may depend on it.
@@ -13,6 +14,14 @@ impl Seed {
     /// A seed from these bits. They must be fresh and random wherever fingerprints prove equality.
     pub const fn new(bits: u128) -> Self {
         Self(bits)
+    }
+
+    /// A seed that nobody can have foreseen, as fingerprints need if they are to prove equality.
+    pub fn fresh() -> Result<Self> {
+        let mut bits = [0; 16];
+        getrandom::fill(&mut bits)
+            .map_err(|error| Error::new(format!("the system gives no random numbers: {error}")))?;
+        Ok(Self(u128::from_le_bytes(bits)))
     }
 
     /// An independent seed for the part with this `index`, such as a column.

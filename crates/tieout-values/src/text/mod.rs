@@ -5,10 +5,8 @@ mod number;
 mod stamp;
 
 pub use json::json;
-pub(crate) use number::decimal_at;
-pub use number::{number, plain_number};
-pub(crate) use stamp::iso_stamp;
-pub use stamp::{Stamp, month_named, stamp, time_of_day};
+pub use number::{decimal_at, number, plain_number};
+pub use stamp::{Stamp, iso_stamp, month_named, stamp, time_of_day};
 
 use crate::calendar::DAY;
 use crate::{Float, Value, Width};

@@ -55,10 +55,10 @@ fn point_evidence(whole: usize, places: usize, first: u8) -> Evidence {
     }
 }
 
-/// [`quick_decimal`] of the first `length` bytes of `rest`. Up to eight digits are read at once, with no branch on
-/// how many they are.
+/// The digits and decimal places of the first `length` bytes of `rest`, if they are a short number with a point or
+/// none, and no code. Up to eight digits are read at once, with no branch on how many they are.
 #[inline(always)]
-pub(crate) fn decimal_at(rest: &[u8], length: usize, seen: &mut Evidence) -> Option<(i64, i32)> {
+pub fn decimal_at(rest: &[u8], length: usize, seen: &mut Evidence) -> Option<(i64, i32)> {
     const ONES: u64 = u64::MAX / 255;
     let Some(word) = rest.first_chunk().filter(|word| (1..=8).contains(&length) && word[0].is_ascii_digit()) else {
         return quick_decimal(&rest[..length], seen);

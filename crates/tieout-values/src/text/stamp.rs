@@ -39,7 +39,7 @@ pub fn stamp(text: &str, spelling: &Spelling, expected: bool, seen: &mut Evidenc
 
 /// A stamp that starts with a date such as `2024-03-31`.
 #[inline(always)]
-pub(crate) fn iso_stamp(text: &[u8]) -> Option<Stamp> {
+pub fn iso_stamp(text: &[u8]) -> Option<Stamp> {
     let (date, rest) = text.split_first_chunk()?;
     let day = iso_date(date)?;
     if rest.is_empty() { Some(Stamp { day, time: None, offset: None }) } else { Cursor(rest).after_date(day) }

@@ -1,8 +1,9 @@
 //! Small items gathered into blocks on their way to a partitioner.
 
 use bytemuck::Pod;
-use tieout_dataset::{Context, Partitioner};
 use tieout_model::Result;
+
+use crate::{Context, Partitioner};
 
 /// One thread's way of adding items to the partitions of a [`Partitioner`].
 pub struct Scatter<'a, T> {
@@ -13,11 +14,13 @@ pub struct Scatter<'a, T> {
 }
 
 impl<'a, T: Pod + Send> Scatter<'a, T> {
+    /// The blocks that all threads are filling take a tenth of the memory limit together.
     pub fn new(blocks: &'a Partitioner<Vec<T>>, context: &Context) -> Self {
         let affordable = context.share(10) / context.threads / blocks.partitions() / size_of::<T>();
         Self { blocks, open: vec![Vec::new(); blocks.partitions()], block_items: affordable.clamp(16, 1024) }
     }
 
+    /// Adds an item to `partition`.
     #[inline]
     pub fn push(&mut self, partition: usize, item: T) -> Result<()> {
         let block = &mut self.open[partition];
