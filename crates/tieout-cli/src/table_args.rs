@@ -11,7 +11,7 @@ use crate::args::{assignments, columns, data};
 pub struct DedupeArgs {
     /// A CSV or Parquet file, or - for standard input
     pub data: String,
-    /// The file to write: .parquet, .csv or .tsv
+    /// The file to write: .parquet, .xlsx, .csv, .tsv, .jsonl or .json
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Rows are copies when these columns are equal [default: all columns]
@@ -45,7 +45,7 @@ pub struct SqlArgs {
     /// Give a dataset a name
     #[arg(long, value_name = "NAME=DATA")]
     table: Vec<String>,
-    /// Write the result to a file: .parquet, .csv or .tsv
+    /// Write the result to a file: .parquet, .xlsx, .csv, .tsv, .jsonl or .json
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Set a reading option for every dataset, as for diff

@@ -7,7 +7,7 @@ use tieout_model::{Format, ReadOptions, Result};
 
 use crate::compression::{self, Codec};
 use crate::source::Source;
-use crate::{csv, foreign, json, parquet};
+use crate::{avro, csv, foreign, ipc, json, orc, parquet, workbook};
 
 /// So many of a file's first bytes tell its format.
 const HEAD: u64 = 4096;
@@ -18,6 +18,10 @@ pub fn open(source: Source, options: &ReadOptions, context: &Context) -> Result<
     let (source, codecs) = compression::unpack(source, name.codec, context)?;
     let dataset: Arc<dyn Dataset> = match format_of(&source, &name, options)? {
         Format::Parquet => Arc::new(parquet::ParquetFile::open(source, options)?),
+        Format::Avro => Arc::new(avro::AvroFile::open(source, options)?),
+        Format::Orc => Arc::new(orc::OrcFile::open(source, options)?),
+        Format::Arrow => Arc::new(ipc::IpcFile::open(source, options)?),
+        Format::Workbook => Arc::new(workbook::Sheet::open(&source, options, context)?),
         Format::Json => Arc::new(json::JsonFile::open(source, options, context)?),
         format => Arc::new(csv::CsvFile::open(source, format, options, context)?),
     };
@@ -26,7 +30,8 @@ pub fn open(source: Source, options: &ReadOptions, context: &Context) -> Result<
 
 fn format_of(source: &Source, name: &Name, options: &ReadOptions) -> Result<Format> {
     let head = source.read(0..source.len().min(HEAD))?;
-    let format = options.format.or_else(|| binary_format(&head)).or_else(|| named_format(name));
+    let orc = orc::is_orc(&head, source)?.then_some(Format::Orc);
+    let format = options.format.or(orc).or_else(|| binary_format(&head)).or_else(|| named_format(name));
     match format {
         Some(format) if !is_text(format) => Ok(format),
         _ => {
@@ -46,6 +51,10 @@ fn binary_format(head: &[u8]) -> Option<Format> {
         // A page header or a footer follows the magic, and starts with a byte that no text has there.
         [b'P', b'A', b'R', b'1', 0x15, ..] => Some(Format::Parquet),
         [b'P', b'A', b'R', b'E', _, _, _, 0, ..] => Some(Format::Parquet),
+        [b'O', b'b', b'j', 1, ..] => Some(Format::Avro),
+        [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [b'F', b'E', b'A', b'1', 0, ..] => Some(Format::Arrow),
+        [0xff, 0xff, 0xff, 0xff, ..] => Some(Format::Arrow),
+        _ if workbook::is_workbook(head) => Some(Format::Workbook),
         _ => None,
     }
 }
@@ -53,6 +62,11 @@ fn binary_format(head: &[u8]) -> Option<Format> {
 fn named_format(name: &Name) -> Option<Format> {
     Some(match name.extension.as_str() {
         "parquet" | "parq" | "pq" => Format::Parquet,
+        "avro" => Format::Avro,
+        "orc" => Format::Orc,
+        "arrow" | "arrows" | "feather" | "ipc" => Format::Arrow,
+        // Not `xls`, a name that many programs give to delimited text.
+        "xlsx" | "xlsm" | "xlsb" | "ods" => Format::Workbook,
         "csv" => Format::Csv,
         "tsv" | "tab" => Format::Tsv,
         "json" | "jsonl" | "ndjson" | "jsonlines" | "geojson" => Format::Json,

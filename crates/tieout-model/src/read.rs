@@ -14,6 +14,14 @@ pub enum Format {
     Tsv,
     /// Apache Parquet.
     Parquet,
+    /// An Apache Avro container file.
+    Avro,
+    /// Apache ORC.
+    Orc,
+    /// An Apache Arrow IPC file or stream.
+    Arrow,
+    /// An Excel or OpenDocument workbook of any kind.
+    Workbook,
     /// JSON: one record after another, as in JSON Lines, or records inside one document.
     Json,
 }
@@ -23,6 +31,13 @@ impl Format {
         ("csv", Format::Csv),
         ("tsv", Format::Tsv),
         ("parquet", Format::Parquet),
+        ("avro", Format::Avro),
+        ("orc", Format::Orc),
+        ("arrow", Format::Arrow),
+        ("xlsx", Format::Workbook),
+        ("xlsb", Format::Workbook),
+        ("xls", Format::Workbook),
+        ("ods", Format::Workbook),
         ("json", Format::Json),
         ("jsonl", Format::Json),
     ];

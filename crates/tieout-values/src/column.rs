@@ -22,6 +22,8 @@ pub enum Mark {
     Padded,
     /// A timestamp stored as decimal seconds, for nanoseconds beyond the years that 64 bits hold.
     WideTimestamp,
+    /// A wide timestamp whose values are instants in UTC, rather than what a clock showed.
+    Utc,
     /// A column that a writer adds by itself, such as an unnamed pandas index. It counts only if both sides have it.
     Incidental,
     /// A column whose type was [found](crate::found) from its values, since its format declares none.
@@ -43,6 +45,7 @@ impl Mark {
             Mark::Char => "tieout.char",
             Mark::Padded => "tieout.padded",
             Mark::WideTimestamp => "tieout.wide_timestamp",
+            Mark::Utc => "tieout.utc",
             Mark::Incidental => "tieout.incidental",
             Mark::Untyped => "tieout.untyped",
             Mark::Mixed => "tieout.mixed",
@@ -152,6 +155,7 @@ impl Kind {
             (Mark::Uuid, Kind::Uuid),
             (Mark::Json, Kind::Json),
             (Mark::Mixed, Kind::Mixed),
+            (Mark::Utc, Kind::Timestamp { places: 9, zoned: true }),
             (Mark::WideTimestamp, Kind::Timestamp { places: 9, zoned: false }),
         ];
         marked

@@ -158,7 +158,7 @@ fn best_sample<'a>(
     })
 }
 
-fn filled(record: &[String]) -> usize {
+pub fn filled(record: &[String]) -> usize {
     record.iter().filter(|cell| !cell.trim().is_empty()).count()
 }
 
@@ -292,28 +292,32 @@ impl<'a> Sample<'a> {
         if self.syntax.backslash {
             input.read.insert("escape".to_owned(), "backslash".to_owned());
         }
-        if !options.nulls.is_empty() {
-            input.read.insert("nulls".to_owned(), options.nulls.join(","));
-            input.notes.push(format!("read {} as NULL", options.nulls.join(", ")));
-        }
-        let titles = self.records[..self.header].iter().filter(|record| filled(record) > 0).count() as u64;
-        let skipped =
-            [(titles, "title line"), (options.skip.unwrap_or(0), "opening line"), (options.footer, "footer line")];
-        input.notes.extend(
-            skipped
-                .iter()
-                .filter(|(lines, _)| *lines > 0)
-                .map(|(lines, what)| format!("skipped {}", counted(*lines, what))),
+        note_skipped(
+            self.records[..self.header].iter().filter(|record| filled(record) > 0).count() as u64,
+            options,
+            input,
         );
     }
 }
 
-fn has_header(options: &ReadOptions) -> bool {
+/// Tells `input` which words are NULL, and which lines were passed over.
+pub fn note_skipped(titles: u64, options: &ReadOptions, input: &mut Input) {
+    if !options.nulls.is_empty() {
+        input.read.insert("nulls".to_owned(), options.nulls.join(","));
+        input.notes.push(format!("read {} as NULL", options.nulls.join(", ")));
+    }
+    let skipped =
+        [(titles, "title line"), (options.skip.unwrap_or(0), "opening line"), (options.footer, "footer line")];
+    let skipped = skipped.iter().filter(|(lines, _)| *lines > 0);
+    input.notes.extend(skipped.map(|(lines, what)| format!("skipped {}", counted(*lines, what))));
+}
+
+pub fn has_header(options: &ReadOptions) -> bool {
     options.header.unwrap_or(options.names.is_none())
 }
 
 /// A title has fewer filled cells than the header, and has just one or is followed by an empty line.
-fn header_after_titles(records: &[Vec<String>]) -> Option<usize> {
+pub fn header_after_titles(records: &[Vec<String>]) -> Option<usize> {
     let before_gap = |index: usize| records.get(index + 1).is_some_and(|next| filled(next) == 0);
     // A pandas series has a header of two cells, the first of them empty.
     let several = |record: &[String]| {

@@ -1,7 +1,7 @@
 //! Delimited text. A row's position is the line on which it starts.
 
 mod chunks;
-mod dialect;
+pub mod dialect;
 mod split;
 mod table;
 

@@ -1,6 +1,5 @@
 //! Parquet files. A row's position is its number, from 0.
 
-mod calendar;
 mod flat;
 mod hybrid;
 mod plain;
@@ -23,6 +22,7 @@ use tieout_model::{Error, Input, Place, ReadOptions, Result};
 
 use self::flat::FlatColumn;
 use self::schema::Columns;
+use crate::binary::calendar::Calendar;
 use crate::source::Source;
 
 /// A Parquet file. No answer is taken from its statistics, which can be wrong about NaN and NULL.
@@ -161,7 +161,7 @@ impl Dataset for ParquetFile {
     fn input(&self) -> Input {
         let mut input = Input::new(self.bytes.0.name(), "parquet");
         if self.columns.has_legacy_calendar() {
-            input.read.insert("calendar".to_owned(), "Julian before 1582".to_owned());
+            Calendar::describe(&mut input);
         }
         input
     }

@@ -17,8 +17,8 @@ use tieout_model::{Error, Result};
 use tieout_values::calendar::DAY;
 use tieout_values::column::{Mark, WIDE_TIMESTAMP};
 
-use super::calendar::Calendar;
 use super::damaged;
+use crate::binary::calendar::Calendar;
 use crate::source::Source;
 
 /// What is done to a leaf column after it has been read.
@@ -69,7 +69,7 @@ fn decode(footer: &[u8]) -> Result<(ArrowReaderMetadata, Columns), ParquetError>
     let metadata = Arc::new(with_total(ParquetMetaDataReader::decode_metadata_with_options(footer, Some(&options))?));
     let stored =
         ArrowReaderMetadata::try_new(metadata.clone(), ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
-    let calendar = Calendar::of(metadata.file_metadata());
+    let calendar = Calendar::of_parquet(metadata.file_metadata());
     // Only an Arrow writer's own schema tells a duration from an integer, and has the marks that tieout wrote.
     let hinted = parquet_to_arrow_schema(&declared, metadata.file_metadata().key_value_metadata()).ok();
 

@@ -1,19 +1,19 @@
-//! Rows written as Parquet or delimited text.
+//! Rows written in the format that a file's name gives.
 
+use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray};
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use parquet::arrow::ArrowWriter;
-use parquet::basic::Compression;
-use parquet::file::properties::WriterProperties;
-use tieout_dataset::{Context, arrow_error};
+use arrow::array::{Array, ArrayRef, AsArray, StringArray, StringBuilder};
+use arrow::datatypes::Field;
+use tieout_dataset::Context;
 use tieout_model::{Error, Result};
-use tieout_values::column::{Kind, Mark, element_of, entry_of, members_of, undeclared};
-use tieout_values::{conform, show};
+use tieout_values::column::Mark;
+use tieout_values::{Value, cell};
 
 use super::output::{Output, cannot_write};
+use super::parquet::ParquetWriter;
+use super::sheet::SheetWriter;
+use super::text::{Sink, Syntax, TextWriter};
 
 /// Writes rows to a file whose name gives the format.
 pub struct TableWriter {
@@ -23,74 +23,57 @@ pub struct TableWriter {
 }
 
 enum Encoder {
-    /// With the schema as written, and the bytes that a row group may take in memory.
-    Parquet(Box<ArrowWriter<Output>>, SchemaRef, usize),
-    Text(Box<csv::Writer<Output>>),
+    Parquet(Box<ParquetWriter>),
+    Text(Box<TextWriter>),
+    Sheet(Box<SheetWriter>),
 }
 
 impl TableWriter {
     /// Starts a file with these columns.
     pub fn create(path: &Path, fields: Vec<Field>, context: &Context) -> Result<Self> {
-        let text = |delimiter| {
-            let mut writer = csv::WriterBuilder::new()
-                .delimiter(delimiter)
-                .buffer_capacity(1 << 18)
-                .from_writer(Output::create(path)?);
-            writer.write_record(fields.iter().map(Field::name)).map_err(|error| cannot_write(path, error))?;
-            Ok::<_, Error>(Encoder::Text(Box::new(writer)))
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let extensions: Vec<&str> = name.split('.').skip(1).collect();
+        let (format, packing) = match extensions[..] {
+            [.., format, packing @ ("gz" | "zst")] => (format, packing),
+            _ => (extensions.last().copied().unwrap_or_default(), ""),
         };
-        let encoder = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("csv") => text(b',')?,
-            Some("tsv") => text(b'\t')?,
-            Some("parquet") => {
-                let stored = |field: &Field| {
-                    if is_storable(field) { field.clone().with_nullable(true) } else { undeclared(field.name()) }
-                };
-                let schema = Arc::new(Schema::new(fields.iter().map(stored).collect::<Vec<_>>()));
-                let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-                let writer = ArrowWriter::try_new(Output::create(path)?, schema.clone(), Some(properties));
-                Encoder::Parquet(
-                    Box::new(writer.map_err(|error| cannot_write(path, error))?),
-                    schema,
-                    context.share(10).clamp(1 << 20, 128 << 20),
-                )
-            }
-            _ => {
-                return Err(Error::new(format!(
-                    "the name {} does not give a format that tieout writes",
-                    path.display()
-                ))
-                .in_file(path.display())
-                .help("end it in .parquet, .csv or .tsv"));
-            }
+        let text = |syntax| {
+            let sink = Sink::new(Output::create(path)?, packing).map_err(|error| cannot_write(path, error))?;
+            TextWriter::new(sink, syntax, &fields).map(|writer| Encoder::Text(Box::new(writer)))
         };
+        let start = || match (format, packing) {
+            ("csv", _) => text(Syntax::Delimited(',')),
+            ("tsv", _) => text(Syntax::Delimited('\t')),
+            ("jsonl" | "ndjson", _) => text(Syntax::JsonLines),
+            ("json", _) => text(Syntax::JsonArray),
+            ("parquet", "") => {
+                let writer = ParquetWriter::new(Output::create(path)?, &fields, context);
+                Ok(Encoder::Parquet(Box::new(writer.map_err(|error| cannot_write(path, error))?)))
+            }
+            ("xlsx", "") => {
+                let mut writer = SheetWriter::new(Output::create(path)?, &fields)?;
+                writer.start().map_err(|error| cannot_write(path, error))?;
+                Ok(Encoder::Sheet(Box::new(writer)))
+            }
+            _ => Err(Error::new(format!("the name {} does not give a format that tieout writes", path.display()))
+                .help("end it in .parquet, .xlsx, .csv, .tsv, .jsonl or .json; text may also have .gz or .zst")),
+        };
+        let encoder = start().map_err(|error| error.in_file(path.display()))?;
         Ok(Self { path: path.to_owned(), fields, encoder })
     }
 
     /// Adds rows, as one array for each column.
     pub fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
-        let columns = columns.iter().zip(&self.fields);
+        let (path, fields) = (&self.path, &self.fields);
         match &mut self.encoder {
-            Encoder::Parquet(writer, schema, budget) => {
-                let stored =
-                    columns.zip(schema.fields()).map(|((array, field), stored)| match Mark::Undeclared.is_on(stored) {
-                        true => Ok(Arc::new(as_text(array, field)) as ArrayRef),
-                        false => conform(array, field),
-                    });
-                let batch =
-                    RecordBatch::try_new(schema.clone(), stored.collect::<Result<_>>()?).map_err(arrow_error)?;
-                let written = writer
-                    .write(&batch)
-                    .and_then(|()| if writer.memory_size() > *budget { writer.flush() } else { Ok(()) });
-                written.map_err(|error| cannot_write(&self.path, error))
+            Encoder::Parquet(writer) => {
+                let batch = writer.batch(columns, fields)?;
+                writer.write(&batch).map_err(|error| cannot_write(path, error))
             }
-            Encoder::Text(writer) => {
-                let texts: Vec<StringArray> = columns.map(|(array, field)| as_text(array, field)).collect();
-                let record =
-                    |row: usize| texts.iter().map(move |texts| if texts.is_null(row) { "" } else { texts.value(row) });
-                let mut rows = 0..texts.first().map_or(0, Array::len);
-                rows.try_for_each(|row| writer.write_record(record(row)))
-                    .map_err(|error| cannot_write(&self.path, error))
+            Encoder::Text(writer) => writer.write(columns, fields).map_err(|error| cannot_write(path, error)),
+            Encoder::Sheet(writer) => {
+                writer.add(columns, fields).map_err(|error| error.in_file(path.display()))?;
+                writer.flush().map_err(|error| cannot_write(path, error))
             }
         }
     }
@@ -98,29 +81,42 @@ impl TableWriter {
     /// Ends the file. It is in its place once the result is committed.
     pub fn finish(self) -> Result<Output> {
         match self.encoder {
-            Encoder::Parquet(writer, ..) => writer.into_inner().map_err(|error| cannot_write(&self.path, error)),
-            Encoder::Text(writer) => writer.into_inner().map_err(|error| cannot_write(&self.path, error.error())),
+            Encoder::Parquet(writer) => writer.finish().map_err(|error| cannot_write(&self.path, error)),
+            Encoder::Text(writer) => writer.finish().map_err(|error| cannot_write(&self.path, error)),
+            Encoder::Sheet(writer) => writer.finish().map_err(|error| cannot_write(&self.path, error)),
         }
     }
 }
 
-/// Whether other programs would read the type back from Parquet without loss. If not, it is written as text.
-fn is_storable(field: &Field) -> bool {
-    let mut inner = members_of(field)
-        .into_iter()
-        .chain(element_of(field))
-        .chain(entry_of(field).into_iter().flat_map(<[_; 2]>::from));
-    let lossy =
-        matches!(Kind::of(field), Kind::Uuid | Kind::Mixed) || matches!(field.data_type(), DataType::Interval(_));
-    !lossy && !Mark::WideTimestamp.is_on(field) && inner.all(is_storable)
+/// A cell as it is written: an empty undeclared field is NULL, and `CHAR(n)` text loses its padding.
+pub(super) fn written<'a>(array: &'a dyn Array, row: usize, field: &'a Field) -> Value<'a> {
+    match cell(array, row, field) {
+        Value::Text(text) if text.is_empty() && Mark::Undeclared.is_on(field) => Value::Null,
+        Value::Text(text) if text.ends_with(' ') && Mark::Char.is_on(field) => {
+            Value::Text(text.trim_end_matches(' ').to_owned().into())
+        }
+        value => value,
+    }
 }
 
-/// Each cell as reports show it.
+/// Each cell as text.
 pub fn as_text(array: &dyn Array, field: &Field) -> StringArray {
-    match array.as_string_opt::<i32>() {
-        Some(texts) if !Mark::Undeclared.is_on(field) || texts.offsets().lengths().all(|length| length > 0) => {
-            texts.clone()
-        }
-        _ => (0..array.len()).map(|row| show(array, row, field)).collect(),
+    if let Some(texts) = array.as_string_opt::<i32>()
+        && !Mark::Mixed.is_on(field)
+        && !Mark::Char.is_on(field)
+        && (!Mark::Undeclared.is_on(field) || texts.offsets().lengths().all(|length| length > 0))
+    {
+        return texts.clone();
     }
+    let mut texts = StringBuilder::new();
+    for row in 0..array.len() {
+        match written(array, row, field) {
+            Value::Null => texts.append_null(),
+            value => {
+                _ = write!(texts, "{value}");
+                texts.append_value("");
+            }
+        }
+    }
+    texts.finish()
 }

@@ -1,0 +1,211 @@
+//! A workbook of any kind, and the cells of its sheets.
+
+use std::io::{Cursor, Read};
+
+use calamine::{
+    Data, DataRef, Ods, OdsError, Reader, SheetType, Sheets, Xls, XlsError, Xlsb, XlsbError, Xlsx, XlsxError,
+};
+use tieout_dataset::Context;
+use tieout_model::{Error, Result};
+use zip::ZipArchive;
+
+use super::grid::{Cell, Grid};
+use crate::binary::damaged;
+
+/// How an xls file starts, and so does a workbook of any later kind that is encrypted.
+pub const COMPOUND: &[u8] = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1";
+
+type Bytes<'a> = Cursor<&'a [u8]>;
+
+/// An open workbook.
+pub struct Book<'a> {
+    bytes: &'a [u8],
+    sheets: Sheets<Bytes<'a>>,
+}
+
+fn unreadable(error: impl Into<calamine::Error>) -> Error {
+    use calamine::Error::{Ods, Xls, Xlsb, Xlsx};
+    match error.into() {
+        Xls(XlsError::Password) | Xlsx(XlsxError::Password) | Xlsb(XlsbError::Password) | Ods(OdsError::Password) => {
+            Error::new("the workbook is protected by a password").help("save a copy without one")
+        }
+        error => damaged(error),
+    }
+}
+
+fn archive(bytes: &[u8]) -> Result<ZipArchive<Bytes<'_>>> {
+    ZipArchive::new(Cursor::new(bytes)).map_err(|_| damaged("it is not a whole workbook"))
+}
+
+/// An error unless the parts of a zipped workbook match their checksums. The library stops reading before it gets to
+/// see them.
+pub fn verify(bytes: &[u8], context: &Context) -> Result<()> {
+    let Ok(mut archive) = archive(bytes) else { return Ok(()) };
+    for index in 0..archive.len() {
+        context.check()?;
+        if let Ok(mut part) = archive.by_index(index) {
+            std::io::copy(&mut part, &mut std::io::sink()).map_err(damaged)?;
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Book<'a> {
+    pub fn open(bytes: &'a [u8]) -> Result<Self> {
+        let reader = || Cursor::new(bytes);
+        let sheets = if bytes.starts_with(COMPOUND) {
+            let encrypted = || Xlsx::new(reader()).err().filter(|error| matches!(error, XlsxError::Password));
+            Sheets::Xls(Xls::new(reader()).map_err(|error| encrypted().map_or_else(|| unreadable(error), unreadable))?)
+        } else {
+            let archive = archive(bytes)?;
+            let has = |name: &[u8]| archive.file_names_raw().any(|part| part.to_ascii_lowercase().ends_with(name));
+            if has(b"workbook.bin") {
+                Sheets::Xlsb(Xlsb::new(reader()).map_err(unreadable)?)
+            } else if archive.index_for_name("content.xml").is_some() {
+                Sheets::Ods(Ods::new(reader()).map_err(unreadable)?)
+            } else if has(b"word/document.xml") || has(b"ppt/presentation.xml") || !has(b".rels") {
+                return Err(Error::new("the file is a zip archive or a document, but not a workbook")
+                    .help("unpack it, or export its data as a workbook or as CSV"));
+            } else {
+                Sheets::Xlsx(Xlsx::new(reader()).map_err(unreadable)?)
+            }
+        };
+        Ok(Self { bytes, sheets })
+    }
+
+    /// Its format, as reports name it.
+    pub fn format(&self) -> &'static str {
+        match self.sheets {
+            Sheets::Xls(_) => "xls",
+            Sheets::Xlsx(_) => "xlsx",
+            Sheets::Xlsb(_) => "xlsb",
+            Sheets::Ods(_) => "ods",
+        }
+    }
+
+    /// The names of the sheets that have cells rather than a chart, hidden or not.
+    pub fn names(&self) -> Vec<String> {
+        let sheets = self.sheets.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+        sheets.map(|sheet| sheet.name.clone()).collect()
+    }
+
+    /// Those of them in which any cell is filled.
+    pub fn filled(&mut self) -> Result<Vec<String>> {
+        let (mut filled, mut grid) = (Vec::new(), Grid::default());
+        for name in self.names() {
+            let mut empty = true;
+            self.each_cell(&name, |_, value, formula| {
+                empty = grid.cell(value).map_or(!formula, |cell| !grid.is_filled(cell));
+                Ok(empty)
+            })?;
+            filled.extend((!empty).then_some(name));
+        }
+        Ok(filled)
+    }
+
+    /// The cells of a sheet.
+    pub fn grid(&mut self, name: &str, context: &Context) -> Result<Grid> {
+        let mut grid = Grid::new(match &self.sheets {
+            Sheets::Xls(book) => book.has_1904_epoch(),
+            Sheets::Xlsx(book) => book.has_1904_epoch(),
+            Sheets::Xlsb(book) => book.has_1904_epoch(),
+            Sheets::Ods(_) => false,
+        });
+        // The formulas that gave 0, for as long as none has given anything else.
+        let mut zeros = Some(Vec::new());
+        self.each_cell(name, |place, value, formula| {
+            let Some(cell) = grid.cell(value).or(formula.then_some(Cell::Uncalculated)) else { return Ok(true) };
+            grid.put(place, cell)?;
+            match (&mut zeros, value) {
+                _ if !formula => {}
+                (Some(zeros), value) if is_zero(value) => {
+                    zeros.push((place.1 as usize, grid.columns[place.1 as usize].len() - 1));
+                }
+                _ => zeros = None,
+            }
+            context.check().map(|()| true)
+        })?;
+        if let Some(zeros) = zeros.filter(|zeros| !zeros.is_empty() && self.awaits_calculation()) {
+            zeros.into_iter().for_each(|(column, index)| grid.columns[column][index].1 = Cell::Uncalculated);
+        }
+        grid.sorted()
+    }
+
+    /// Whether the workbook asks to be calculated when it is opened. Libraries that do not calculate ask that, and
+    /// some store 0 as the result of every formula.
+    fn awaits_calculation(&self) -> bool {
+        let mut text = String::new();
+        let mut read =
+            || archive(self.bytes).ok()?.by_name("xl/workbook.xml").ok()?.take(16 << 20).read_to_string(&mut text).ok();
+        read().is_some() && ["1", "true"].iter().any(|yes| text.contains(&format!("fullCalcOnLoad=\"{yes}\"")))
+    }
+
+    /// Gives `take` the place and the value of each cell, and whether it is known to have a formula, until it gives
+    /// `false`.
+    fn each_cell(
+        &mut self,
+        name: &str,
+        mut take: impl FnMut((u32, u32), &DataRef, bool) -> Result<bool>,
+    ) -> Result<()> {
+        match &mut self.sheets {
+            Sheets::Xlsx(book) => {
+                let mut cells = book.worksheet_cells_reader(name).map_err(unreadable)?;
+                while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(unreadable)?
+                    && take(cell.pos, &cell.value, cell.formula.is_some())?
+                {}
+            }
+            Sheets::Xlsb(book) => {
+                let mut cells = book.worksheet_cells_reader(name).map_err(unreadable)?;
+                while let Some(cell) = cells.next_cell().map_err(unreadable)?
+                    && take(cell.get_position(), cell.get_value(), false)?
+                {}
+            }
+            whole => {
+                let values = whole.worksheet_range(name).map_err(unreadable)?;
+                let formulas = whole.worksheet_formula(name).map_err(unreadable)?;
+                let place = |start: Option<(u32, u32)>, row: usize, column: usize| {
+                    start.map_or((0, 0), |start| (start.0 + row as u32, start.1 + column as u32))
+                };
+                for (row, column, value) in values.used_cells() {
+                    let place = place(values.start(), row, column);
+                    let formula = formulas.get_value(place).is_some_and(|formula| !formula.is_empty());
+                    if !take(place, &borrowed(value, formula), formula)? {
+                        return Ok(());
+                    }
+                }
+                // OpenDocument stores no value for empty text either, so this cannot be told from that.
+                for (row, column, _) in formulas.used_cells() {
+                    let place = place(formulas.start(), row, column);
+                    if values.get_value(place).is_none_or(|value| *value == Data::Empty)
+                        && !take(place, &DataRef::Empty, true)?
+                    {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_zero(value: &DataRef) -> bool {
+    match value {
+        DataRef::DateTime(serial) => serial.as_f64() == 0.0,
+        value => *value == DataRef::Float(0.0),
+    }
+}
+
+fn borrowed(value: &Data, formula: bool) -> DataRef<'_> {
+    match value {
+        Data::Empty => DataRef::Empty,
+        Data::Int(number) => DataRef::Int(*number),
+        Data::Float(number) => DataRef::Float(*number),
+        Data::Bool(value) => DataRef::Bool(*value),
+        Data::String(text) if formula => DataRef::String(text.clone()),
+        Data::String(text) => DataRef::SharedString(text),
+        Data::DateTime(serial) => DataRef::DateTime(*serial),
+        Data::DateTimeIso(text) => DataRef::DateTimeIso(text.clone()),
+        Data::DurationIso(text) => DataRef::DurationIso(text.clone()),
+        Data::Error(error) => DataRef::Error(error.clone()),
+    }
+}
