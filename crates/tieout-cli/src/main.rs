@@ -9,7 +9,7 @@ mod table_args;
 use std::process::ExitCode;
 
 use clap::Parser;
-use tieout::{Error, Report, ReportFile, Result, Session};
+use tieout::{Error, Report, ReportFile, Result, Session, location};
 
 use crate::args::Args;
 
@@ -50,7 +50,7 @@ fn prepare(args: &Args) -> Result<(Session, Vec<ReportFile>)> {
 
 fn run(args: &Args, session: &Session) -> Result<Report> {
     let mut report = progress::watch(&session.context, || args.command.run(session))?;
-    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<String> = std::env::args_os().skip(1).map(|word| location::shown(&word.to_string_lossy())).collect();
     if args.command.sql().into_iter().all(|sql| session.shown(sql) == sql) {
         report.command = shlex::try_join(["tieout"].into_iter().chain(words.iter().map(String::as_str))).ok();
     }

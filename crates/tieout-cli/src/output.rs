@@ -4,7 +4,7 @@ use std::io::{ErrorKind, IsTerminal, Write, stderr, stdout};
 use std::process::ExitCode;
 
 use tieout::render::{self, TextStyle};
-use tieout::{Error, Report, ReportKind, Verdict};
+use tieout::{Error, Report, ReportKind, Verdict, location};
 
 use crate::args::OutputFormat;
 
@@ -43,12 +43,15 @@ fn style(stream: &impl IsTerminal) -> TextStyle {
 
 /// Prints help, or what is wrong with the command line. A script that asked for JSON still gets one document.
 pub fn usage(error: &clap::Error) -> ExitCode {
-    let _ = error.print();
     let words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    // The message may quote a word, or the value in `--option=VALUE`.
+    let quoted =
+        words.iter().flat_map(|word| [word.as_str(), word.split_once('=').map_or(word.as_str(), |option| option.1)]);
+    let text = quoted.fold(error.to_string(), |text, word| text.replace(word, &location::shown(word)));
+    let _ = if text == error.to_string() { error.print() } else { stderr().write_all(text.as_bytes()) };
     let wants_json =
         words.iter().any(|word| word == "--format=json") || words.windows(2).any(|pair| pair == ["--format", "json"]);
     if error.use_stderr() && wants_json {
-        let text = error.to_string();
         let message = text
             .split("\n\n")
             .next()

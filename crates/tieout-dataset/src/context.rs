@@ -19,6 +19,8 @@ pub struct Context {
     pub memory_limit: usize,
     /// The most rows that a batch has.
     pub batch_rows: usize,
+    /// The columns whose values appear nowhere, not even as the name of a partition folder.
+    pub mask: Arc<[String]>,
     progress: Arc<Progress>,
     cancelled: Arc<AtomicBool>,
 }
@@ -33,6 +35,7 @@ impl Context {
             threads: settings.threads.unwrap_or_else(|| cores().min(memory_limit / THREAD_MEMORY)).max(1),
             memory_limit,
             batch_rows: 16_384,
+            mask: settings.mask.clone().into(),
             progress: Arc::default(),
             cancelled: Arc::default(),
         }

@@ -1,6 +1,7 @@
 //! The boundary between whatever holds rows and whatever works on them.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -41,6 +42,17 @@ pub trait Dataset: Send + Sync {
     /// Whether, after one full scan, a few scattered rows cost far less to read than all of them.
     fn seeks_cheaply(&self) -> bool {
         false
+    }
+
+    /// A position a little beyond its last row, the same every time, if it can tell for less than a scan costs.
+    /// A folder starts its next file there.
+    fn end(&self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
+    /// For a dataset of several files that has been scanned to its end: the name and the positions of each.
+    fn files(&self) -> Vec<(String, Range<u64>)> {
+        Vec::new()
     }
 
     /// The names of its declared primary key.
@@ -111,7 +123,7 @@ pub struct Part<'a> {
 }
 
 /// One reading of a dataset, which many threads share.
-pub trait Scan: Sync {
+pub trait Scan: Send + Sync {
     /// The next part, or `None` when all have been handed out.
     fn next_part(&self) -> Option<Part<'_>>;
 }
@@ -123,13 +135,13 @@ pub struct Parts<'a> {
     open: Box<Opener<'a>>,
 }
 
-type Opener<'a> = dyn Fn(usize) -> Result<Box<dyn Iterator<Item = Result<Batch>> + 'a>> + Sync + 'a;
+type Opener<'a> = dyn Fn(usize) -> Result<Box<dyn Iterator<Item = Result<Batch>> + 'a>> + Send + Sync + 'a;
 
 impl<'a> Parts<'a> {
     /// A scan of `count` parts, each of which `open` reads from its number.
     pub fn scan<I: IntoIterator<Item = Result<Batch>> + 'a>(
         count: usize,
-        open: impl Fn(usize) -> Result<I> + Sync + 'a,
+        open: impl Fn(usize) -> Result<I> + Send + Sync + 'a,
     ) -> Box<dyn Scan + 'a> {
         Box::new(Self {
             count,

@@ -107,6 +107,10 @@ impl Dataset for View {
         self.origin.place(position)
     }
 
+    fn files(&self) -> Vec<(String, std::ops::Range<u64>)> {
+        self.origin.files()
+    }
+
     fn options(&self) -> &ReadOptions {
         self.origin.options()
     }

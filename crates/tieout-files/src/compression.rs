@@ -188,6 +188,10 @@ impl Dataset for Unpacked {
         self.dataset.place(position)
     }
 
+    fn end(&self) -> Result<Option<u64>> {
+        self.dataset.end()
+    }
+
     fn options(&self) -> &ReadOptions {
         self.dataset.options()
     }

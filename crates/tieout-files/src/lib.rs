@@ -10,6 +10,7 @@ mod foreign;
 mod format;
 mod ipc;
 mod json;
+pub mod location;
 mod orc;
 mod parquet;
 mod source;
@@ -21,10 +22,15 @@ use std::sync::Arc;
 use tieout_dataset::{Context, Dataset};
 use tieout_model::{ReadOptions, Result};
 
-pub use crate::source::Source;
+pub use crate::source::{Backing, Source};
 
 /// The most columns that a dataset may have.
 pub const MAX_COLUMNS: usize = 100_000;
+
+/// Whether `error` says only that a file holds nothing, not even a header. A job leaves such a part where it has no rows.
+pub fn is_empty(error: &tieout_model::Error) -> bool {
+    error.detail().message == "the file is empty"
+}
 
 /// Opens the file at `location`, or standard input for `-`.
 pub fn open(location: &str, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {

@@ -94,6 +94,8 @@ pub struct ReadOptions {
     pub record: Option<String>,
     /// The sheet of a workbook, which `book.xlsx#Sheet1` also names.
     pub sheet: Option<String>,
+    /// The version of a Delta table. The latest by default.
+    pub version: Option<u64>,
 }
 
 type Setter = fn(&mut ReadOptions, &str) -> Result<()>;
@@ -127,6 +129,10 @@ impl ReadOptions {
         ("timezone", |options, value| put(&mut options.timezone, value.to_owned())),
         ("record", |options, value| put(&mut options.record, value.to_owned())),
         ("sheet", |options, value| put(&mut options.sheet, value.to_owned())),
+        ("version", |options, value| {
+            let number = value.parse().map_err(|_| Error::new(format!("`version` takes a number, not `{value}`")));
+            put(&mut options.version, number?)
+        }),
     ];
 
     /// Sets one option from its `NAME=VALUE` form.

@@ -42,7 +42,11 @@ impl Report {
 
     /// The report of a run that could not reach a verdict.
     pub fn error(kind: ReportKind, error: &Error) -> Self {
-        Self::new(kind, Verdict::Error, Findings::Error { error: error.detail().clone() })
+        let mut error = error.detail().clone();
+        for text in [Some(&mut error.message), error.file.as_mut(), error.help.as_mut()].into_iter().flatten() {
+            *text = crate::location::shown(text);
+        }
+        Self::new(kind, Verdict::Error, Findings::Error { error })
     }
 
     /// The findings of a check, if this is one that ran to its end.

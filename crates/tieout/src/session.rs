@@ -32,7 +32,7 @@ impl Session {
         if tieout_connect::handles(&data.location) {
             return tieout_connect::open(&data.location, &data.read, &self.context);
         }
-        tieout_files::open(&data.location, &data.read, &self.context)
+        tieout_lake::open(&data.location, &data.read, &self.context)
     }
 
     /// Writes a report file whole, or leaves it as it was. It must not be a file that the session has read.

@@ -6,6 +6,7 @@ use tieout_values::Value;
 use tieout_values::calendar::{DAY, split};
 use tieout_values::column::Kind;
 
+use super::files::FILE_COLUMN;
 use crate::Case;
 
 /// Longer text makes no short condition.
@@ -21,6 +22,9 @@ pub struct Feature {
 }
 
 impl Feature {
+    /// The file that a row is in, where a side has several.
+    pub const FILE: Self = Self { column: usize::MAX, by_day: false, as_text: false };
+
     /// The feature of one cell, unless no short condition can name it.
     pub fn value(self, case: &Case, side: Side, array: &dyn Array, row: usize) -> Option<Value<'static>> {
         let form = case.form(self.column);
@@ -71,6 +75,9 @@ pub struct Condition {
 
 impl Condition {
     pub fn to_sql(&self, case: &Case, side: Side) -> String {
+        if let (Feature::FILE, Test::Is(name)) = (self.feature, &self.test) {
+            return format!("{FILE_COLUMN} = {}", literal(name));
+        }
         let column = &case.plan.columns[self.feature.column];
         let name = &column.names[side];
         let name = if column.selectors[side].members.is_empty() {

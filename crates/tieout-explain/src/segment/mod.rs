@@ -1,6 +1,7 @@
 //! Where breaks concentrate.
 
 mod condition;
+mod files;
 mod search;
 
 use std::collections::BTreeMap;
@@ -10,7 +11,8 @@ use tieout_dataset::{RowSet, ScanRequest, for_each_batch};
 use tieout_model::{BreakKind, Result, Segment, Side};
 use tieout_values::Value;
 
-use self::condition::Condition;
+use self::condition::{Condition, Feature};
+use self::files::Files;
 use self::search::{Found, Table};
 use crate::Case;
 use crate::rows::{Sample, sampler};
@@ -114,7 +116,8 @@ fn of_side<'s>(
         }))
     });
     let broken = Sample::of(&case.outcome.rereads[side].broken, &usable, &wanted, case.context)?;
-    let broken_table = Table::new(case, side, &usable, &broken);
+    let files = Files::of(case, side);
+    let broken_table = Table::new(case, side, &usable, &broken).with_files(files.as_ref(), &broken);
     let members = |set: &Breaks| -> Vec<usize> {
         let sampled = sampler(size.max(32), set.count);
         (0..broken.positions.len())
@@ -125,13 +128,14 @@ fn of_side<'s>(
     // Only columns in which the breaks themselves bunch up are worth reading for all rows.
     let members: Vec<Vec<usize>> = sets.iter().map(|set| members(set)).collect();
     let bunched = |index: &usize| members.iter().any(|rows| broken_table.may_bunch(*index, rows));
-    let indices: Vec<usize> = (0..usable.len()).filter(bunched).collect();
-    let columns: Vec<usize> = indices.iter().map(|&index| usable[index]).collect();
-    if columns.is_empty() {
+    let indices: Vec<usize> = (0..usable.len() + usize::from(files.is_some())).filter(bunched).collect();
+    let columns: Vec<usize> = indices.iter().filter_map(|&index| usable.get(index).copied()).collect();
+    let files = files.as_ref().filter(|_| indices.len() > columns.len());
+    if indices.is_empty() {
         return Ok(Vec::new());
     }
     let (broken_table, baseline) = (broken_table.only(&indices), case.baseline(side, &columns)?);
-    let baseline_table = Table::new(case, side, &columns, &baseline);
+    let baseline_table = Table::new(case, side, &columns, &baseline).with_files(files, &baseline);
 
     let mut segments = Vec::new();
     for (&set, members) in sets.iter().zip(members) {
@@ -142,7 +146,8 @@ fn of_side<'s>(
         let (sampled, controls) = (members.len() as u64, sound.len() as u64);
         for mut found in search::segments(&broken_table, members, &baseline_table, sound, itself) {
             let is_exact = sampled == set.count && (found.breaks as u64 == sampled || found.range().is_none());
-            let rows = if is_exact { found.breaks as u64 } else { count_exactly(case, set, &mut found, sampled)? };
+            let rows =
+                if is_exact { found.breaks as u64 } else { count_exactly(case, set, files, &mut found, sampled)? };
             let others = case.rows(side) - set.count;
             let mut segment = Segment::default();
             segment.breaks = set.kind;
@@ -161,14 +166,14 @@ fn of_side<'s>(
 
 /// How many of all the breaks meet the conditions. A range is first stretched: over all of them if it held the whole
 /// sample, else over those that no sound row of the sample parts from it.
-fn count_exactly(case: &Case, set: &Breaks, found: &mut Found, sampled: u64) -> Result<u64> {
+fn count_exactly(case: &Case, set: &Breaks, files: Option<&Files>, found: &mut Found, sampled: u64) -> Result<u64> {
     let side = set.kind.side();
     let dataset: &Arc<dyn tieout_dataset::Dataset> = &case.outcome.rereads[side].broken;
     let scan = |conditions: &[Condition]| {
-        vec![(
-            &**dataset,
-            ScanRequest::new(conditions.iter().map(|condition| condition.feature.column), case.context).only(set.rows),
-        )]
+        // A condition on the file needs no column, and any may stand in its place.
+        let column =
+            |condition: &Condition| if condition.feature == Feature::FILE { 0 } else { condition.feature.column };
+        vec![(&**dataset, ScanRequest::new(conditions.iter().map(column), case.context).only(set.rows))]
     };
     if let Some((feature, low, high)) = found.range() {
         let sound = || found.sound.iter().flatten().filter(|_| (found.breaks as u64) < sampled);
@@ -198,8 +203,11 @@ fn count_exactly(case: &Case, set: &Breaks, found: &mut Found, sampled: u64) -> 
         |count, _, batch| {
             let meets = |row: &usize| {
                 let mut conditions = found.conditions.iter().zip(&batch.columns);
-                conditions.all(|(condition, array)| {
-                    condition.test.holds(condition.feature.value(case, side, array, *row).as_ref())
+                conditions.all(|(Condition { feature, test }, array)| {
+                    match files.filter(|_| *feature == Feature::FILE) {
+                        Some(files) => test.holds(files.at(batch.positions.get(*row))),
+                        None => test.holds(feature.value(case, side, array, *row).as_ref()),
+                    }
                 })
             };
             *count += (0..batch.len()).filter(meets).count() as u64;

@@ -11,6 +11,7 @@ use tieout_values::calendar::DAY;
 use tieout_values::column::Kind;
 
 use super::condition::{Condition, Feature, Test};
+use super::files::Files;
 use crate::Case;
 use crate::rows::Sample;
 
@@ -60,6 +61,16 @@ impl Table {
             features
         };
         Self { columns: columns.iter().zip(&sample.columns).map(features).collect() }
+    }
+
+    /// The same with the file of each row as a last column, so that a column that tells as much is preferred.
+    pub fn with_files(mut self, files: Option<&Files>, sample: &Sample) -> Self {
+        let column = |files: &Files| {
+            let values = sample.positions.iter().map(|&position| files.at(position).cloned()).collect();
+            vec![Column { feature: Feature::FILE, values, ranged: false }]
+        };
+        self.columns.extend(files.map(column));
+        self
     }
 
     /// Whether some condition on the column at `index` could hold enough of `rows`.

@@ -108,6 +108,19 @@ impl Dataset for CsvFile {
         Place::at(position)
     }
 
+    fn end(&self) -> Result<Option<u64>> {
+        const STEP: u64 = 1 << 18;
+        if let Some(last) = self.landmarks.get().and_then(|landmarks| landmarks.last()) {
+            return Ok(Some(last.line));
+        }
+        let lines = |start: u64| {
+            let bytes = self.source.read(start..self.body.end.min(start + STEP))?;
+            Ok(memchr::memchr_iter(self.dialect.syntax.newline, &bytes).count() as u64)
+        };
+        let lines = self.body.clone().step_by(STEP as usize).map(lines).sum::<Result<u64>>()?;
+        Ok(Some(self.dialect.first_line + lines + 1))
+    }
+
     fn options(&self) -> &ReadOptions {
         &self.options
     }

@@ -179,6 +179,10 @@ impl Dataset for JsonFile {
         Place::at(position)
     }
 
+    fn end(&self) -> Result<Option<u64>> {
+        Ok(Some(self.stretches.last().map_or(0, |last| self.positions(last).end)))
+    }
+
     fn options(&self) -> &ReadOptions {
         &self.options
     }

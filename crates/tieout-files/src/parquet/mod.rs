@@ -187,6 +187,10 @@ impl Dataset for ParquetFile {
         Place::at(position + 1)
     }
 
+    fn end(&self) -> Result<Option<u64>> {
+        Ok(Some(self.groups.last().map_or(0, |last| last.end)))
+    }
+
     fn options(&self) -> &ReadOptions {
         &self.options
     }

@@ -6,13 +6,13 @@ use std::path::{Component, Path, PathBuf};
 use tempfile::NamedTempFile;
 use tieout_model::{Error, Result};
 
-/// An error if writing to `path` would replace one of `inputs`, under any name.
+use crate::location;
+
+/// An error if writing to `path` would replace one of `inputs`, or a file of a folder or glob among them, under any
+/// name.
 pub fn refuse_inputs<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a str>) -> Result<()> {
     let existing = resolved(path);
-    let is_it = |input: &&str| {
-        Path::new(if *input == "-" { "/dev/stdin" } else { input }).canonicalize().is_ok_and(|input| input == existing)
-    };
-    match inputs.into_iter().find(is_it) {
+    match inputs.into_iter().find_map(|input| location::name_in(input, &existing)) {
         Some(input) => Err(Error::new(format!("writing {} would replace the input {input}", path.display()))
             .in_file(path.display())
             .help("choose another name")),

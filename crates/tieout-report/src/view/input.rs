@@ -33,7 +33,7 @@ pub(super) fn reading<'a>(inputs: &[(Phrase<'a>, &'a Input)]) -> Option<Table<'a
 
 /// What a [`Place`] in this dataset counts.
 pub(super) fn unit(input: &Input) -> &'static str {
-    if input.format == "parquet" { "row" } else { "line" }
+    if matches!(&*input.format, "parquet" | "delta") { "row" } else { "line" }
 }
 
 /// `12`, or `12 of part-1.csv`. Digits are not grouped, so that they can be pasted into an editor.
