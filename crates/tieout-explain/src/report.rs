@@ -52,6 +52,9 @@ pub fn build(case: &Case, causes: &[Explained]) -> Result<Report> {
             format!("Skipped {} of only separators in the {}.", counted(tally.skipped[side], "row"), side.name())
         })
         .collect();
+    if diff.source.outside_rows.zip(diff.target.outside_rows).is_some_and(|(source, target)| source != target) {
+        diff.warnings.push("The values outside the rows differ. --read record=PATH chooses other rows.".to_owned());
+    }
     let verdict = judge(request, &mut diff);
     Ok(Report::new(ReportKind::Diff, verdict, Findings::Diff(Box::new(diff))))
 }

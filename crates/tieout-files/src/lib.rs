@@ -10,25 +10,30 @@ mod foreign;
 mod format;
 mod ipc;
 mod json;
+mod lines;
 pub mod location;
 mod orc;
 mod parquet;
 mod source;
 mod workbook;
 pub mod write;
+mod xml;
 
 use std::sync::Arc;
 
 use tieout_dataset::{Context, Dataset};
-use tieout_model::{ReadOptions, Result};
+use tieout_model::words::counted;
+use tieout_model::{Error, Input, ReadOptions, Result};
 
 pub use crate::source::{Backing, Source};
 
 /// The most columns that a dataset may have.
 pub const MAX_COLUMNS: usize = 100_000;
+/// The longest record of a text file, in bytes.
+pub const MAX_RECORD: u64 = 256 << 20;
 
 /// Whether `error` says only that a file holds nothing, not even a header. A job leaves such a part where it has no rows.
-pub fn is_empty(error: &tieout_model::Error) -> bool {
+pub fn is_empty(error: &Error) -> bool {
     error.detail().message == "the file is empty"
 }
 
@@ -51,4 +56,22 @@ pub fn sheets(source: &Source) -> Result<Option<Vec<String>>> {
 pub fn open_source(source: Source, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
     let name = source.name().to_owned();
     format::open(source, options, context).map_err(|error| error.in_file(name))
+}
+
+fn too_many_columns() -> Error {
+    Error::new(format!("the file has more than {}", counted(MAX_COLUMNS as u64, "column")))
+}
+
+fn record_too_long(line: u64) -> Error {
+    Error::new(format!("a record is longer than {} MB", MAX_RECORD >> 20))
+        .at_line(line)
+        .help("check that the file is text with line ends")
+}
+
+/// Tells `input` which words are NULL.
+fn note_nulls(options: &ReadOptions, input: &mut Input) {
+    if !options.nulls.is_empty() {
+        input.read.insert("nulls".to_owned(), options.nulls.join(","));
+        input.notes.push(format!("read {} as NULL", options.nulls.join(", ")));
+    }
 }

@@ -18,7 +18,7 @@ pub mod words;
 pub use check::*;
 pub use diff_report::*;
 pub use error::{Error, ErrorDetail, Result};
-pub use read::{Format, ReadOptions};
+pub use read::{Format, ReadOptions, Unmatched};
 pub use report::*;
 pub use request::*;
 pub use share::{Allowance, Percent};

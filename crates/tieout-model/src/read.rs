@@ -12,6 +12,16 @@ pub enum Format {
     Csv,
     /// Delimited text with tabs.
     Tsv,
+    /// Text whose fields have fixed widths, which a layout gives.
+    FixedWidth,
+    /// Hive's text tables: fields apart by `\x01`, no header, no quotes, and `\N` for NULL.
+    Hive,
+    /// The output of a Hadoop job: a key, a tab and a value on each line.
+    Hadoop,
+    /// Lines of free text, which a pattern takes apart.
+    Log,
+    /// XML.
+    Xml,
     /// Apache Parquet.
     Parquet,
     /// An Apache Avro container file.
@@ -30,6 +40,12 @@ impl Format {
     const NAMES: &[(&str, Format)] = &[
         ("csv", Format::Csv),
         ("tsv", Format::Tsv),
+        ("fixed", Format::FixedWidth),
+        ("fixed-width", Format::FixedWidth),
+        ("hive", Format::Hive),
+        ("hadoop", Format::Hadoop),
+        ("log", Format::Log),
+        ("xml", Format::Xml),
         ("parquet", Format::Parquet),
         ("avro", Format::Avro),
         ("orc", Format::Orc),
@@ -58,6 +74,19 @@ pub(crate) fn choose<T: Copy>(what: &str, text: &str, choices: &[(&str, T)]) -> 
         Some(index) => Ok(choices[index].1),
         None => Err(Error::new(format!("there is no {what} `{text}`")).help(names::suggest(text, names))),
     }
+}
+
+/// What becomes of a line that a pattern does not match.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unmatched {
+    /// It is an error.
+    #[default]
+    Error,
+    /// It is left out, and counted in the report.
+    Skip,
+    /// It is a row, with the line in the column `_unmatched`.
+    Keep,
 }
 
 /// Reading options. An ordinary file needs none of them.
@@ -90,6 +119,18 @@ pub struct ReadOptions {
     pub date_format: Option<String>,
     /// The zone of timestamps that have none, as an IANA name or an offset. UTC by default.
     pub timezone: Option<String>,
+    /// The fields of fixed-width text, as in `id:6,name:20`, or the path of a table that lists them.
+    pub layout: Option<String>,
+    /// Whether a layout counts bytes rather than characters.
+    pub widths_in_bytes: Option<bool>,
+    /// Whether a line of fixed-width text may end before its last field.
+    pub pad_short_lines: bool,
+    /// The regular expression or grok pattern that takes a line apart.
+    pub pattern: Option<String>,
+    /// What becomes of a line that `pattern` does not match.
+    pub unmatched: Unmatched,
+    /// The XML elements that are lists even where they never repeat.
+    pub lists: Vec<String>,
     /// The path to the rows in an XML or JSON document.
     pub record: Option<String>,
     /// The sheet of a workbook, which `book.xlsx#Sheet1` also names.
@@ -127,6 +168,21 @@ impl ReadOptions {
         }),
         ("date-format", |options, value| put(&mut options.date_format, value.to_owned())),
         ("timezone", |options, value| put(&mut options.timezone, value.to_owned())),
+        ("layout", |options, value| put(&mut options.layout, value.to_owned())),
+        ("widths", |options, value| {
+            let choices = [("bytes", true), ("characters", false)];
+            put(&mut options.widths_in_bytes, choose("unit of widths", value, &choices)?)
+        }),
+        ("short-lines", |options, value| {
+            let choices = [("pad", true), ("error", false)];
+            choose("setting for short lines", value, &choices).map(|pad| options.pad_short_lines = pad)
+        }),
+        ("pattern", |options, value| put(&mut options.pattern, value.to_owned())),
+        ("unmatched", |options, value| {
+            let choices = [("error", Unmatched::Error), ("skip", Unmatched::Skip), ("keep", Unmatched::Keep)];
+            choose("setting for unmatched lines", value, &choices).map(|choice| options.unmatched = choice)
+        }),
+        ("lists", |options, value| names::split_list(value).map(|names| options.lists.extend(names))),
         ("record", |options, value| put(&mut options.record, value.to_owned())),
         ("sheet", |options, value| put(&mut options.sheet, value.to_owned())),
         ("version", |options, value| {

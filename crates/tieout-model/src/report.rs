@@ -143,6 +143,9 @@ pub struct Input {
     pub filter: Option<String>,
     /// Whatever was out of the ordinary in reading it, such as `skipped 2 title lines`.
     pub notes: Vec<String>,
+    /// A digest of the values that stand outside the rows, as in the header of an XML document. It is not reported.
+    #[serde(skip)]
+    pub outside_rows: Option<u64>,
 }
 
 impl Input {

@@ -3,21 +3,20 @@
 //! Each thread reads a block and finds its separators by itself. Only following the quotes, which is quick, has to
 //! wait for the block before.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 
 use arrow::buffer::Buffer;
 use tieout_dataset::storage::lock;
 use tieout_dataset::vector::widened;
-use tieout_dataset::{Context, Part, Scan, ScanRequest};
+use tieout_dataset::{Batch, Context, Part, Parts, Scan, ScanRequest, Size};
 use tieout_model::{Error, Result};
 
-use super::CsvFile;
 use super::split::{Masks, Quoting, Syntax};
-use super::table::Table;
+use crate::source::Source;
+use crate::{MAX_RECORD, record_too_long};
 
-/// The longest record, in bytes.
-pub const MAX_RECORD: u64 = 256 << 20;
 /// A block is read with this much of the one before, which nearly always holds the start of its first record.
 const OVERLAP: u64 = 8 << 10;
 
@@ -30,21 +29,103 @@ pub fn block_size(context: &Context) -> u64 {
 }
 
 pub fn too_long(line: u64) -> Error {
-    Error::new(format!("a record is longer than {} MB", MAX_RECORD >> 20))
-        .at_line(line)
-        .help("look for a quote that is never closed; if quotes are plain text, say --read quote=none")
+    record_too_long(line).help("look for a quote that is never closed; if quotes are plain text, say --read quote=none")
+}
+
+/// Whole records, and the line on which the first of them starts.
+pub type Run = (Buffer, u64);
+
+/// The records of a text file, after any header and before any footer.
+pub struct Body {
+    /// The text as UTF-8.
+    source: Source,
+    bytes: Range<u64>,
+    first_line: u64,
+    syntax: Syntax,
+    /// Record starts all through the file, known once it has been read to its end.
+    landmarks: OnceLock<Vec<Landmark>>,
+}
+
+impl Body {
+    pub fn new(source: Source, bytes: Range<u64>, first_line: u64, syntax: Syntax) -> Self {
+        Self { source, bytes, first_line, syntax, landmarks: OnceLock::new() }
+    }
+
+    /// About its size, if a row has about `row_bytes`.
+    pub fn size(&self, row_bytes: u64, columns: usize) -> Size {
+        let bytes = self.bytes.end - self.bytes.start;
+        let counted = self.landmarks.get().and_then(|landmarks| landmarks.last()).map(|end| end.line - self.first_line);
+        let rows = counted.unwrap_or(bytes / row_bytes.max(1));
+        Size { rows, bytes: bytes + rows * 3 * columns as u64 }
+    }
+
+    /// A line just after the last.
+    pub fn end(&self) -> Result<u64> {
+        const STEP: u64 = 1 << 18;
+        if let Some(last) = self.landmarks.get().and_then(|landmarks| landmarks.last()) {
+            return Ok(last.line);
+        }
+        let lines = |start: u64| {
+            let bytes = self.source.read(start..self.bytes.end.min(start + STEP))?;
+            Ok(memchr::memchr_iter(self.syntax.newline, &bytes).count() as u64)
+        };
+        Ok(self.first_line + self.bytes.clone().step_by(STEP as usize).map(lines).sum::<Result<u64>>()? + 1)
+    }
+
+    /// A scan in which `read` makes a batch of the wanted rows of each few runs.
+    pub fn scan<'a>(
+        &'a self,
+        request: ScanRequest<'a>,
+        read: impl Fn(Vec<Run>, &ScanRequest) -> Result<Batch> + Send + Sync + 'a,
+    ) -> Box<dyn Scan + 'a> {
+        let (wanted, context) = (request.rows, request.context);
+        let batch = move |runs: Result<Vec<Run>>| {
+            // A change to the file explains any other error.
+            self.source.check_unchanged()?;
+            runs.and_then(|runs| read(runs, &request)).map_err(|error| error.in_file(self.source.name()))
+        };
+        let (Some(landmarks), Some(wanted)) = (self.landmarks.get(), wanted) else {
+            return Box::new(Chunks::new(self, context, Box::new(batch)));
+        };
+        // Only the stretches between landmarks that hold wanted rows are read.
+        let (mut parts, mut size) = (Vec::<Vec<(Range<u64>, u64)>>::new(), u64::MAX);
+        for pair in landmarks.windows(2) {
+            let [from, to] = [pair[0], pair[1]];
+            if !wanted.touches(from.line..to.line) {
+                continue;
+            }
+            if size >= block_size(context) {
+                parts.push(Vec::new());
+                size = 0;
+            }
+            size += to.offset - from.offset;
+            let part = parts.last_mut().expect("a part was just started");
+            match part.last_mut() {
+                Some((bytes, _)) if bytes.end == from.offset => bytes.end = to.offset,
+                _ => part.push((from.offset..to.offset, from.line)),
+            }
+        }
+        Parts::scan(parts.len(), move |index| {
+            let run =
+                |(bytes, line): &(Range<u64>, u64)| Ok((Buffer::from_vec(self.source.read(bytes.clone())?), *line));
+            Ok([batch(parts[index].iter().map(run).collect())])
+        })
+    }
 }
 
 /// The start of a record.
 #[derive(Debug, Clone, Copy)]
-pub struct Landmark {
-    pub offset: u64,
-    pub line: u64,
+struct Landmark {
+    offset: u64,
+    line: u64,
 }
 
-pub struct Chunks<'a> {
-    file: &'a CsvFile,
-    request: ScanRequest<'a>,
+type Batcher<'a> = Box<dyn Fn(Result<Vec<Run>>) -> Result<Batch> + Send + Sync + 'a>;
+
+struct Chunks<'a> {
+    body: &'a Body,
+    context: &'a Context,
+    batch: Batcher<'a>,
     tickets: AtomicU64,
     progress: Mutex<Progress>,
     turn_passed: Condvar,
@@ -63,20 +144,27 @@ struct Progress {
 }
 
 impl<'a> Chunks<'a> {
-    pub fn new(file: &'a CsvFile, request: ScanRequest<'a>) -> Self {
-        let (line, quoting) = (file.dialect.first_line, Quoting::AT_RECORD_START);
-        let start = Landmark { offset: file.body.start, line };
+    fn new(body: &'a Body, context: &'a Context, batch: Batcher<'a>) -> Self {
+        let (line, quoting) = (body.first_line, Quoting::AT_RECORD_START);
+        let start = Landmark { offset: body.bytes.start, line };
         let progress = Progress { turn: 0, quoting, line, unfinished: start, landmarks: vec![start], failed: false };
-        Self { file, request, tickets: AtomicU64::new(0), progress: Mutex::new(progress), turn_passed: Condvar::new() }
+        Self {
+            body,
+            context,
+            batch,
+            tickets: AtomicU64::new(0),
+            progress: Mutex::new(progress),
+            turn_passed: Condvar::new(),
+        }
     }
 
     /// The records that end in the block with this `ticket`, with their first line.
-    fn cut(&self, ticket: u64) -> Result<Option<(Buffer, u64)>> {
-        let (file, size) = (self.file, block_size(self.request.context));
-        let start = file.body.start + ticket * size;
-        let (from, end) = (start.saturating_sub(OVERLAP).max(file.body.start), file.body.end.min(start + size));
+    fn cut(&self, ticket: u64) -> Result<Option<Run>> {
+        let (body, size) = (self.body, block_size(self.context));
+        let start = body.bytes.start + ticket * size;
+        let (from, end) = (start.saturating_sub(OVERLAP).max(body.bytes.start), body.bytes.end.min(start + size));
         let lead = (start - from) as usize;
-        let read = file.source.read(from..end).map(|bytes| (file.dialect.syntax.masks(&bytes[lead..]), bytes));
+        let read = body.source.read(from..end).map(|bytes| (body.syntax.masks(&bytes[lead..]), bytes));
 
         let waiting = self.turn_passed.wait_while(lock(&self.progress), |progress| progress.turn != ticket);
         let mut progress = waiting.unwrap_or_else(PoisonError::into_inner);
@@ -86,19 +174,20 @@ impl<'a> Chunks<'a> {
         if progress.failed {
             return Ok(None);
         }
+        let too_long = if body.syntax.quote.is_some() { too_long } else { record_too_long };
         let read =
             read.and_then(|read| if start - first.offset > MAX_RECORD { Err(too_long(first.line)) } else { Ok(read) });
         let (masks, bytes) = read.inspect_err(|_| progress.failed = true)?;
-        let spacing = ((file.body.end - file.body.start) >> 18).max(size.min(1024));
+        let spacing = ((body.bytes.end - body.bytes.start) >> 18).max(size.min(1024));
         widened(
             #[inline(always)]
-            || progress.follow(&file.dialect.syntax, &bytes, lead, &masks, start, spacing),
+            || progress.follow(&body.syntax, &bytes, lead, &masks, start, spacing),
         );
-        if end == file.body.end {
+        if end == body.bytes.end {
             progress.unfinished = Landmark { offset: end, line: progress.line + 1 };
             let mut landmarks = std::mem::take(&mut progress.landmarks);
             landmarks.push(progress.unfinished);
-            let _ = file.landmarks.set(landmarks);
+            let _ = body.landmarks.set(landmarks);
         }
         let last = progress.unfinished.offset;
         drop(progress);
@@ -108,7 +197,7 @@ impl<'a> Chunks<'a> {
             Some(skipped) => {
                 Buffer::from_vec(bytes).slice_with_length(skipped as usize, (last - first.offset) as usize)
             }
-            None => Buffer::from_vec(file.source.read(first.offset..last)?),
+            None => Buffer::from_vec(body.source.read(first.offset..last)?),
         };
         Ok(Some((records, first.line)))
     }
@@ -146,14 +235,11 @@ impl Progress {
 impl Scan for Chunks<'_> {
     fn next_part(&self) -> Option<Part<'_>> {
         let ticket = self.tickets.fetch_add(1, Relaxed);
-        if self.file.body.start + ticket * block_size(self.request.context) >= self.file.body.end {
+        if self.body.bytes.start + ticket * block_size(self.context) >= self.body.bytes.end {
             return None;
         }
         // The turn is taken here, not when the part is read, so that a part that is dropped holds up no other.
-        let batches = self.cut(ticket).transpose().into_iter().map(|records| {
-            let table = records.and_then(|(text, line)| Table::new(text, line, &self.file.dialect));
-            self.file.batch(table.map(|table| vec![table]), &self.request)
-        });
+        let batches = self.cut(ticket).transpose().into_iter().map(|run| (self.batch)(run.map(|run| vec![run])));
         Some(Part { number: ticket as usize, batches: Box::new(batches) })
     }
 }

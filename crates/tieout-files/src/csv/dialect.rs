@@ -7,12 +7,12 @@ use tieout_model::words::counted;
 use tieout_model::{Error, Format, Input, ReadOptions, Result};
 use tieout_values::spelling::Evidence;
 
-use super::chunks::{MAX_RECORD, too_long};
+use super::chunks::too_long;
 use super::split::{Flaw, Split, Syntax};
 use super::table::flawed;
-use crate::MAX_COLUMNS;
 use crate::encoding::undecodable;
 use crate::source::Source;
+use crate::{MAX_COLUMNS, MAX_RECORD, too_many_columns};
 
 /// The separators to try. Of two that fit equally well, the earlier is the less likely to stand inside values.
 const DELIMITERS: [u8; 5] = [b'\t', 1, b';', b'|', b','];
@@ -81,7 +81,7 @@ fn newline_of(head: &[u8]) -> u8 {
 }
 
 /// Where the rows end: before the last `footer` lines that are not blank, and before DOS's end-of-file mark.
-fn body_end(source: &Source, start: u64, newline: u8, footer: u64) -> Result<u64> {
+pub fn body_end(source: &Source, start: u64, newline: u8, footer: u64) -> Result<u64> {
     let from = source.len().saturating_sub(footer.saturating_mul(1 << 16).min(MAX_RECORD) + 1).max(start);
     let tail = source.read(from..source.len())?;
     let mut rest = tail.strip_suffix(b"\x1a").unwrap_or(&tail);
@@ -261,8 +261,7 @@ impl<'a> Sample<'a> {
         };
         let names = options.names.clone().unwrap_or_else(|| (0..width).map(name).collect());
         if names.len() > MAX_COLUMNS {
-            return Err(Error::new(format!("the file has more than {}", counted(MAX_COLUMNS as u64, "column")))
-                .at_line(line_at(0)));
+            return Err(too_many_columns().at_line(line_at(0)));
         }
         let mut rows = self.table().skip(headed);
         let fields = rows.clone().next().map_or(names.len(), Vec::len).max(names.len());
@@ -302,10 +301,7 @@ impl<'a> Sample<'a> {
 
 /// Tells `input` which words are NULL, and which lines were passed over.
 pub fn note_skipped(titles: u64, options: &ReadOptions, input: &mut Input) {
-    if !options.nulls.is_empty() {
-        input.read.insert("nulls".to_owned(), options.nulls.join(","));
-        input.notes.push(format!("read {} as NULL", options.nulls.join(", ")));
-    }
+    crate::note_nulls(options, input);
     let skipped =
         [(titles, "title line"), (options.skip.unwrap_or(0), "opening line"), (options.footer, "footer line")];
     let skipped = skipped.iter().filter(|(lines, _)| *lines > 0);

@@ -10,7 +10,7 @@ use tieout_model::{Error, ReadOptions, Result};
 use super::cursor::{Cursor, Flaw, MAX_DEPTH, Parsed};
 use super::survey::Survey;
 use crate::MAX_COLUMNS;
-use crate::csv::MAX_RECORD;
+use crate::MAX_RECORD;
 use crate::encoding::undecodable;
 use crate::source::Source;
 
