@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use tieout::{Allowance, DiffRequest, Error, Key, Percent, Result, Tolerance, names};
+use tieout::{Allowance, DiffRequest, Error, Key, Narrowing, Percent, Result, Tolerance, names};
 
 use crate::args::{assignments, columns, data};
 
@@ -98,6 +98,12 @@ pub struct DiffArgs {
     /// The same, for the target only
     #[arg(long, value_name = "NAME=VALUE", help_heading = "Reading")]
     read_target: Vec<String>,
+    /// Between two databases, fetch only rows whose checksums differ [default: where that measures quicker]
+    #[arg(long, help_heading = "Reading")]
+    narrow: bool,
+    /// Fetch every row
+    #[arg(long, conflicts_with = "narrow", help_heading = "Reading")]
+    no_narrow: bool,
 }
 
 impl DiffArgs {
@@ -134,6 +140,11 @@ impl DiffArgs {
         request.allow = self.allow.as_deref().map(str::parse::<Allowance>).transpose()?;
         request.allow_empty = self.allow_empty;
         request.remigrate_from = self.remigrate_from.parse::<Percent>()?;
+        request.narrowing = match (self.narrow, self.no_narrow) {
+            (true, _) => Narrowing::Always,
+            (_, true) => Narrowing::Never,
+            _ => Narrowing::Measured,
+        };
         request.examples = self.examples;
         request.breaks.clone_from(&self.breaks);
         Ok(request)

@@ -5,6 +5,9 @@
 
 mod database;
 mod location;
+mod mysql;
+mod postgres;
+mod server;
 
 use std::sync::Arc;
 
@@ -14,12 +17,18 @@ use tieout_model::{Error, ReadOptions, Result};
 
 pub use database::Database;
 pub use location::{Choice, Location, TableName, quote};
+pub use server::{Compared, Fetch, Narrowed, Pair};
 
 /// Opens the database at an address.
 type Connect = fn(&str, &Context) -> Result<Arc<dyn Database>>;
 
 /// How each kind of address starts, in any case.
-const SCHEMES: &[(&str, Connect)] = &[];
+const SCHEMES: &[(&str, Connect)] = &[
+    ("mariadb://", mysql::connect),
+    ("mysql://", mysql::connect),
+    ("postgres://", postgres::connect),
+    ("postgresql://", postgres::connect),
+];
 
 fn connector(address: &str) -> Option<Connect> {
     let starts = |scheme: &str| address.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme));

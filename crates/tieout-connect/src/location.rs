@@ -31,6 +31,12 @@ impl Location {
     /// Splits a location at its first `#`.
     pub fn parse(location: &str) -> Result<Self> {
         let (address, choice) = location.split_once('#').unwrap_or((location, ""));
+        // The start of a password would pass for a port, and be shown.
+        let authority = address.split_once("://").map_or("", |(_, rest)| rest);
+        let hosted = choice.split_once('@').is_some_and(|(before, _)| !before.to_ascii_lowercase().starts_with("sql:"));
+        if hosted && authority.contains(':') && !authority.contains(['@', '/']) {
+            return Err(Error::new("the password seems to hold a #").help("write it as %23"));
+        }
         Ok(Self { address: address.to_owned(), choice: choice.parse()? })
     }
 }
@@ -152,7 +158,7 @@ mod tests {
         assert_eq!(choice("postgres://h/db"), Ok(Choice::Whole));
         assert_eq!(choice("postgres://h/db#sql: select '#' ;"), Ok(Choice::Query("select '#'".into())));
         assert_eq!(choice("a.db#s.t"), Ok(Choice::Table(TableName::new(["s".into()], "t"))));
-        for location in ["a.db#sql:", "a.db#s.", "a.db#\"s", "a.db#\"s\"t"] {
+        for location in ["mysql://ann:pass#word@db/shop#t", "a.db#sql:", "a.db#s.", "a.db#\"s", "a.db#\"s\"t"] {
             assert!(choice(location).is_err(), "{location}");
         }
     }

@@ -9,7 +9,7 @@ use arrow::datatypes::SchemaRef;
 use tieout_model::{Error, Input, Place, ReadOptions, Result};
 
 use crate::context::{first_error, panic_message};
-use crate::{Batch, Context, RowSet};
+use crate::{Batch, Context, Remote, RowSet};
 
 /// A source of rows: a file, a folder, a table or a query.
 ///
@@ -37,6 +37,11 @@ pub trait Dataset: Send + Sync {
     /// that [spools](crate::spool) a dataset that cannot.
     fn is_repeatable(&self) -> bool {
         true
+    }
+
+    /// Its rows on a server, if it makes its own copy of them.
+    fn remote(&self) -> Option<&dyn Remote> {
+        None
     }
 
     /// Whether, after one full scan, a few scattered rows cost far less to read than all of them.

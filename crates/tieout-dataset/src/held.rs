@@ -175,6 +175,10 @@ impl Dataset for Held {
         self.origin.options()
     }
 
+    fn primary_key(&self) -> Option<Vec<String>> {
+        self.origin.primary_key()
+    }
+
     fn seeks_cheaply(&self) -> bool {
         true
     }

@@ -8,6 +8,7 @@ mod context;
 mod dataset;
 mod held;
 mod partition;
+mod remote;
 mod row_set;
 mod rows;
 pub mod sample;
@@ -24,10 +25,11 @@ pub use context::{Context, Progress};
 pub use dataset::{Dataset, Part, Parts, Scan, ScanRequest, Size, collect, for_each_batch, head, in_order, next_batch};
 pub use held::{Held, Picked};
 pub use partition::{Block, Partitioner};
+pub use remote::{Check, Literal, Remote, Test, Wanted, slots_of};
 pub use row_set::RowSet;
 pub use rows::{RowWriter, Rows};
 pub use scatter::Scatter;
-pub use spool::spool;
+pub use spool::{spool, spool_only};
 pub use view::{Selector, View};
 
 /// The error for an Arrow kernel that refused arrays of tieout's own making.

@@ -15,6 +15,7 @@ mod overflow;
 mod pass;
 mod paths;
 mod plan;
+mod proven;
 mod resolve;
 mod run;
 mod shelf;
@@ -27,6 +28,7 @@ mod tangle;
 
 pub use paths::{Path, display_names, masked_by};
 pub use plan::{Column, Origin, Plan};
+pub use proven::Proven;
 pub use run::{Outcome, Rereads, diff};
 pub use sink::{Repeat, Sink};
 pub use tally::{CellTally, Tally};

@@ -67,6 +67,8 @@ pub struct Plan {
     pub ignored: Vec<String>,
     /// For each column of each origin, whether its values must appear nowhere.
     pub masked: Sides<Vec<bool>>,
+    /// Rows that the datasets lack, since they are known to match.
+    pub proven: Option<crate::Proven>,
 }
 
 impl Plan {
@@ -117,7 +119,7 @@ impl Plan {
         let views = Sides::from_fn(|side| {
             Arc::new(view(&origins[side], &columns, side).only(origins[side].rows.clone())) as Arc<dyn Dataset>
         });
-        Ok(Self { origins, columns, views, key, key_origin, only_in, ignored, masked })
+        Ok(Self { origins, columns, views, key, key_origin, only_in, ignored, masked, proven: None })
     }
 
     /// One side with the columns of [`Plan::views`], and all rows whether they count or not.

@@ -44,6 +44,7 @@ pub struct Rereads {
 
 /// Compares the rows of `plan`. `new_sink` is told a position beyond the last row of each side.
 pub fn diff<S: Sink>(plan: &Plan, context: &Context, new_sink: impl Fn(Sides<u64>) -> S) -> Result<Outcome<S>> {
+    let new_sink = |ends| new_sink(plan.proven.map_or(ends, |proven| proven.ends()));
     let mut spellings = Spellings::guess(plan, context)?;
     // The last candidate always holds: it is the given key, or none.
     let mut candidates = match &plan.key {
@@ -67,13 +68,15 @@ pub fn diff<S: Sink>(plan: &Plan, context: &Context, new_sink: impl Fn(Sides<u64
             let other = attempt(&Engine::new(plan, &flipped, key)?, context, &|_| ())?;
             spellings.refuse_if_it_matters(&pairings, &found.tally, other.as_ref().map(|other| &other.tally))?;
         }
-        return Ok(Outcome {
+        let mut outcome = Outcome {
             inputs: Sides::from_fn(|side| spellings.describe(side)),
             pairings: spellings.pairings(key, false),
             key: key.clone(),
             tally: found.tally,
             rereads: found.rereads,
             sink: found.sink,
-        });
+        };
+        plan.proven.iter().for_each(|proven| proven.add_to(&mut outcome, plan));
+        return Ok(outcome);
     }
 }

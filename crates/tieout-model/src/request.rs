@@ -126,6 +126,19 @@ impl FromStr for ValueType {
     }
 }
 
+/// Whether two database servers first prove most rows equal by checksums, so that few need be fetched.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Narrowing {
+    /// Where a short trial shows that it is quicker.
+    #[default]
+    Measured,
+    /// Wherever it can be done.
+    Always,
+    /// Nowhere.
+    Never,
+}
+
 /// Compare every row and cell of two datasets.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -166,6 +179,8 @@ pub struct DiffRequest {
     pub breaks: Option<PathBuf>,
     /// The share of broken rows from which to recommend `remigrate` rather than `repair`.
     pub remigrate_from: Percent,
+    /// Whether to narrow a diff between two servers. The findings are the same either way.
+    pub narrowing: Narrowing,
     /// How many examples the report keeps of each kind of break.
     pub examples: usize,
 }
@@ -192,6 +207,7 @@ impl DiffRequest {
             allow_empty: false,
             breaks: None,
             remigrate_from: Percent::whole(30),
+            narrowing: Narrowing::Measured,
             examples: 20,
         }
     }

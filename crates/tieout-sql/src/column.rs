@@ -9,7 +9,7 @@ use tieout_model::{Error, Result};
 use tieout_values::calendar::DAY;
 use tieout_values::column::{Kind, Mark};
 use tieout_values::spelling::{Evidence, Order};
-use tieout_values::{Value, cell, conform};
+use tieout_values::{Value, cell, conform, declared};
 
 use crate::reading::Reading;
 use crate::survey::{Finding, Shape};
@@ -47,7 +47,36 @@ impl Column {
             _ => zoned(computable(stored.data_type()), &reading),
         };
         let note = masked.then(|| format!("`{name}` is masked, so the query saw one value in all its rows"));
+        let irregular = *declared::of(stored) != *stored;
+        let note = note.or(irregular.then(|| format!("`{name}` is text because it holds NaN, infinity or the like")));
         Self { name, stored: stored.clone(), data_type, reading, masked, spoiled: None, doubt: None, note }
+    }
+
+    /// Gives a column of dates that was read as text for its irregular values its declared type.
+    pub fn order_if_irregular(&mut self) {
+        let declared = declared::of(&self.stored);
+        if Mark::Mixed.is_on(&self.stored) && Kind::of(&declared).is_instant() {
+            self.data_type = zoned(declared.data_type().clone(), &self.reading);
+        }
+    }
+
+    /// Irregular dates in the order that their database gives them: infinity last, and a zero date first.
+    fn ordered(&self, array: &ArrayRef) -> Result<ArrayRef> {
+        let local = matches!(Kind::of(&declared::of(&self.stored)), Kind::Timestamp { zoned: false, .. });
+        let last =
+            if self.data_type == DataType::Date32 { i128::from(i32::MAX) * DAY } else { i128::from(i64::MAX) * 1000 };
+        let value = |row| match cell(array, row, &self.stored) {
+            Value::Text(text) if text == "infinity" => Some(Value::Instant(last)),
+            Value::Text(text) => {
+                (text == "-infinity" || text.starts_with("0000-00-00")).then_some(Value::Instant(-last))
+            }
+            Value::Instant(nanos) if local => Some(self.reading.at(nanos)),
+            value => Some(value),
+        };
+        build((0..array.len()).map(value), &self.data_type).map_err(|_| {
+            Error::new(format!("the column `{}` holds a date that is not in the calendar", self.name))
+                .help("put the condition in a #sql: query, where the database decides")
+        })
     }
 
     /// Takes the type that all its values show.
@@ -84,6 +113,9 @@ impl Column {
     pub fn convert(&self, array: &ArrayRef) -> Result<ArrayRef> {
         let (field, to) = (&self.stored, &self.data_type);
         let local = matches!(Kind::of(field), Kind::Timestamp { zoned: false, .. });
+        if Mark::Mixed.is_on(field) && to.is_temporal() {
+            return self.ordered(array);
+        }
         if Mark::Char.is_on(field) {
             let texts = as_text(array, field);
             return Ok(Arc::new(texts.iter().map(|text| Some(text?.trim_end_matches(' '))).collect::<StringArray>()));

@@ -37,6 +37,7 @@ pub fn select_rows(dataset: &Arc<dyn Dataset>, condition: &str, mask: &[String],
             return Err(one_row_only());
         }
         let mut table = Table::new(dataset.clone(), &names, false, &[], context)?;
+        table.order_irregular_dates();
         if !mask.is_empty() {
             table.forget_null_words();
         }

@@ -19,6 +19,8 @@ mod survey;
 mod syntax;
 mod table;
 mod types;
+mod wanted;
 
 pub use condition::select_rows;
 pub use query::query;
+pub use wanted::wanted_by;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use tieout_dataset::survey::habits;
-use tieout_dataset::{Batch, Context, Dataset, ScanRequest, arrow_error, spool};
+use tieout_dataset::{Batch, Context, Dataset, ScanRequest, Wanted, arrow_error, spool_only};
 use tieout_diff::display_names;
 use tieout_model::words::counted;
 use tieout_model::{Input, MASKED, Result};
@@ -37,7 +37,9 @@ impl Table {
         masked: &[usize],
         context: &Context,
     ) -> Result<Self> {
-        let (dataset, mut columns) = (spool(dataset, context)?, Vec::new());
+        let named = display_names(dataset.schema()).into_iter().enumerate();
+        let wanted = Wanted::of(named.filter(|(_, name)| all || names.mentions(name)).map(|(index, _)| index));
+        let (dataset, mut columns) = (spool_only(dataset, &wanted, context)?, Vec::new());
         let habits = habits(&*dataset)?;
         for (index, name) in display_names(dataset.schema()).into_iter().enumerate() {
             let reading = Reading { zone: habits.zone.clone(), ..Reading::unsettled() };
@@ -65,6 +67,14 @@ impl Table {
     pub fn forget_null_words(&mut self) {
         let spoiled = self.columns.iter_mut().filter_map(|column| Arc::get_mut(column)?.spoiled.as_mut());
         spoiled.for_each(|(_, word)| "NA".clone_into(word));
+    }
+
+    /// Gives dates among which stand infinities or zero dates their declared type, as a condition needs.
+    pub fn order_irregular_dates(&mut self) {
+        self.columns.iter_mut().filter_map(Arc::get_mut).for_each(Column::order_if_irregular);
+        let fields = self.schema.fields().iter().zip(&self.columns);
+        let fields = fields.map(|(field, column)| (**field).clone().with_data_type(column.data_type.clone()));
+        self.schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     }
 
     /// The columns with these indices. One whose spelling is open is an error.

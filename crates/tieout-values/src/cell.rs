@@ -50,7 +50,11 @@ pub fn cell<'a>(array: &'a dyn Array, row: usize, field: &'a Field) -> Value<'a>
             array.as_primitive::<$type>().value(row)
         };
     }
-    let number = |digits: i128, scale: &i8| Value::Number(Number::new(digits, (*scale).into()));
+    let number = |digits: i128, scale: &i8| match Number::new(digits, (*scale).into()) {
+        // How it is shown must not depend on the places that other rows needed.
+        number if *scale > 0 && Mark::Unbounded.is_on(field) => Value::Number(number.trimmed()),
+        number => Value::Number(number),
+    };
     let ticks = |unit: &TimeUnit| i128::from(ticks(array, row)) * nanos_in(unit);
     match array.data_type() {
         Utf8 => text(array.as_string::<i32>().value(row), field),

@@ -24,6 +24,8 @@ pub enum Mark {
     WideTimestamp,
     /// A wide timestamp whose values are instants in UTC, rather than what a clock showed.
     Utc,
+    /// Decimals whose declared type sets no size. The Arrow type has the room that their values need.
+    Unbounded,
     /// A column that a writer adds by itself, such as an unnamed pandas index. It counts only if both sides have it.
     Incidental,
     /// A column whose type was [found](crate::found) from its values, since its format declares none.
@@ -46,6 +48,7 @@ impl Mark {
             Mark::Padded => "tieout.padded",
             Mark::WideTimestamp => "tieout.wide_timestamp",
             Mark::Utc => "tieout.utc",
+            Mark::Unbounded => "tieout.unbounded",
             Mark::Incidental => "tieout.incidental",
             Mark::Untyped => "tieout.untyped",
             Mark::Mixed => "tieout.mixed",
@@ -292,8 +295,9 @@ pub fn members_of(field: &Field) -> Vec<&Field> {
 /// The declared type as SQL users would write it, or `None` for undeclared text.
 pub fn type_name(field: &Field) -> Option<String> {
     let inner = |field: &Field| type_name(field).unwrap_or_else(|| "text".to_owned());
-    Some(match Kind::of(field) {
+    Some(match crate::declared::kind(field) {
         Kind::Undeclared => return None,
+        _ if Mark::Unbounded.is_on(field) => "decimal".to_owned(),
         Kind::Integer { .. } | Kind::Decimal { .. } if Mark::Untyped.is_on(field) => "number".to_owned(),
         Kind::Integer { bits, signed } => format!("{}int{bits}", if signed { "" } else { "u" }),
         Kind::Decimal { precision, scale } => format!("decimal({precision}, {scale})"),

@@ -8,6 +8,7 @@ pub mod build;
 pub mod calendar;
 mod cell;
 pub mod column;
+pub mod declared;
 mod fingerprint;
 mod float;
 mod form;

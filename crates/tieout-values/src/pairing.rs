@@ -177,8 +177,8 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn form(&mut self, fields: Sides<&Field>, rules: &Rules, path: &str) -> Form {
-        let declared = fields.map(Kind::of);
-        self.types = self.types.max(declared.source.change_to(declared.target));
+        let (declared, rooms) = (fields.map(crate::declared::kind), fields.map(crate::declared::room));
+        self.types = self.types.max(rooms.source.change_to(rooms.target));
         let holds_text = |kind: Kind| kind.is_text() || kind == Kind::Mixed;
         let kinds = declared.map(|kind| rules.value_type.filter(|_| holds_text(kind)).map_or(kind, kind_of));
         let strict = keep_kinds_apart(fields) && rules.value_type.is_none();

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use tieout_dataset::storage::lock;
-use tieout_dataset::{Context, Dataset, View, spool};
-use tieout_diff::{Origin, Plan};
+use tieout_dataset::{Context, Dataset, View, Wanted, spool_only};
+use tieout_diff::Origin;
 use tieout_files::write::{Output, refuse_inputs};
 use tieout_model::*;
 
@@ -15,7 +15,7 @@ use crate::ReportFile;
 pub struct Session {
     /// The limits in force. Another thread may watch its progress, or cancel it.
     pub context: Context,
-    mask: Vec<String>,
+    pub(crate) mask: Vec<String>,
     /// The locations that have been read.
     opened: Arc<Mutex<Vec<String>>>,
 }
@@ -67,8 +67,7 @@ impl Session {
     /// As [`Session::diff`], for datasets that are already open. The request's locations are not used.
     pub fn diff_datasets(&self, request: &DiffRequest, datasets: Sides<Arc<dyn Dataset>>) -> Result<Report> {
         let filters = Sides { source: &request.source.filter, target: &request.target.filter };
-        let origins = Sides::try_from_fn(|side| self.origin(datasets[side].clone(), filters[side].as_deref()))?;
-        let plan = Plan::new(request, &self.mask, origins, &self.context)?;
+        let plan = self.plan(request, datasets)?;
         let mut report = tieout_explain::diff(request, &plan, &self.context)?;
         if let Findings::Diff(diff) = &mut report.findings {
             Sides { source: diff.source.filter, target: diff.target.filter } =
@@ -87,7 +86,9 @@ impl Session {
 
     /// Runs a query. Beside the request's tables, it may name a file in single quotes.
     pub fn sql(&self, request: &SqlRequest) -> Result<Report> {
-        let table = |(name, data): &(String, Data)| Ok((name.clone(), self.open_filtered(data)?));
+        // A table that is read once is copied later, when the query has shown which columns it needs.
+        let opened = |data: &Data| if data.filter.is_some() { self.open_filtered(data) } else { self.open(data) };
+        let table = |(name, data): &(String, Data)| Ok((name.clone(), opened(data)?));
         let tables = request.tables.iter().map(table).collect::<Result<_>>()?;
         let open = |location: &str| {
             let mut data = Data::from(location);
@@ -103,8 +104,12 @@ impl Session {
         Ok(if rows.is_some() { Arc::new(View::whole(dataset).only(rows)) } else { dataset })
     }
 
-    fn origin(&self, dataset: Arc<dyn Dataset>, filter: Option<&str>) -> Result<Origin> {
-        let dataset = spool(dataset, &self.context)?;
+    pub(crate) fn origin(&self, dataset: Arc<dyn Dataset>, filter: Option<&str>) -> Result<Origin> {
+        let mut wanted = Wanted::all(&*dataset);
+        if let Some(filter) = filter.filter(|_| dataset.remote().is_some()) {
+            wanted.tests = tieout_sql::wanted_by(filter, dataset.schema())?.tests;
+        }
+        let dataset = spool_only(dataset, &wanted, &self.context)?;
         let select = |filter| tieout_sql::select_rows(&dataset, filter, &self.mask, &self.context).map(Arc::new);
         Ok(Origin { rows: filter.map(select).transpose()?, dataset })
     }

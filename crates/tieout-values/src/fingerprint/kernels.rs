@@ -5,7 +5,7 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::*;
 
 use super::{Printer, Way, per_day};
-use crate::column::{Kind, nanos_in};
+use crate::column::{Kind, Mark, nanos_in};
 use crate::form::Shape;
 use crate::number::power_of_ten;
 use crate::spelling::Evidence;
@@ -51,7 +51,7 @@ impl Printer<'_> {
     pub(super) fn add_quickly(&mut self, array: &dyn Array, sums: &mut [u128]) -> bool {
         use DataType::*;
         let (form, reader) = (self.form, &self.form.readers[self.side]);
-        if reader.kind == Kind::Mixed || (reader.literal && *array.data_type() == Utf8) {
+        if Mark::Mixed.is_on(&reader.field) || (reader.literal && *array.data_type() == Utf8) {
             return false;
         }
         let verbatim =

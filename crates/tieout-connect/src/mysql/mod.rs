@@ -1,0 +1,106 @@
+//! MySQL and MariaDB.
+
+mod catalog;
+mod connection;
+mod hashing;
+mod settings;
+mod types;
+
+use std::sync::{Arc, Mutex};
+
+use tieout_dataset::Context;
+use tieout_dataset::storage::lock;
+use tieout_model::Result;
+
+use self::connection::Connection;
+use self::settings::Target;
+use crate::server::{Column, Description, Encoding, Gatherer, Hashing, Reader, Served, Server};
+use crate::{Database, TableName};
+
+/// Connects to the database at a `mysql://` or `mariadb://` URL.
+pub fn connect(address: &str, context: &Context) -> Result<Arc<dyn Database>> {
+    let target = Target::of(address)?;
+    let mut first = Connection::open(&target, context)?;
+    let is_mariadb = first.texts("select version() limit 1")?.concat().concat().contains("MariaDB");
+    Ok(Served::at(address, Mysql { target, context: context.clone(), is_mariadb, idle: Mutex::new(vec![first]) }))
+}
+
+struct Mysql {
+    target: Target,
+    context: Context,
+    is_mariadb: bool,
+    /// Connections that are in no transaction.
+    idle: Mutex<Vec<Connection>>,
+}
+
+impl Mysql {
+    fn transaction(&self) -> Result<Transaction<'_>> {
+        const BEGIN: &str = "start transaction with consistent snapshot, read only";
+        let begin =
+            |mut connection: Connection| connection.texts(BEGIN).map(|_| Transaction { server: self, connection });
+        // The server may have closed one while it was idle.
+        let idle = std::iter::from_fn(|| lock(&self.idle).pop()).find_map(|idle| begin(idle).ok());
+        idle.map_or_else(|| begin(Connection::open(&self.target, &self.context)?), Ok)
+    }
+
+    /// Does `work` in a transaction of its own.
+    fn briefly<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        let mut transaction = Box::new(self.transaction()?);
+        let result = work(&mut transaction.connection);
+        transaction.finish();
+        result
+    }
+}
+
+impl Server for Mysql {
+    fn format(&self) -> &'static str {
+        if self.is_mariadb { "mariadb" } else { "mysql" }
+    }
+
+    fn tables(&self) -> Result<Vec<TableName>> {
+        self.briefly(catalog::tables)
+    }
+
+    fn table(&self, name: &TableName) -> Result<Description> {
+        self.briefly(|connection| catalog::table(connection, name, self.is_mariadb))
+    }
+
+    fn query(&self, query: &str) -> Result<Description> {
+        self.briefly(|connection| catalog::query(connection, query))
+    }
+
+    fn begin(&self, _: &[&Description]) -> Result<Box<dyn Reader<'_> + '_>> {
+        Ok(Box::new(self.transaction()?))
+    }
+
+    fn encode(&self, column: &Column, encoding: Encoding) -> String {
+        hashing::encode(column, encoding)
+    }
+
+    fn checksums(&self, from: &str, hashing: &Hashing) -> String {
+        hashing::checksums(from, hashing)
+    }
+
+    fn chosen(&self, from: &str, hashing: &Hashing, columns: &[&str], buckets: &[u64], positions: &[u64]) -> String {
+        hashing::chosen(from, hashing, columns, buckets, positions)
+    }
+}
+
+/// No other connection can join it without a lock that stops all writers.
+struct Transaction<'a> {
+    server: &'a Mysql,
+    connection: Connection,
+}
+
+impl<'a> Reader<'a> for Transaction<'a> {
+    fn read(&mut self, query: &str, rows: &mut Gatherer) -> Result<()> {
+        self.connection.texts(hashing::RESET)?;
+        self.connection.read(query, rows)
+    }
+
+    fn finish(mut self: Box<Self>) {
+        if self.connection.texts("rollback").is_ok() {
+            lock(&self.server.idle).push(self.connection);
+        }
+    }
+}
