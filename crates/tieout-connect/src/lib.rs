@@ -4,10 +4,17 @@
 //! from a location to its rows.
 
 mod database;
+mod driver;
+mod gathered;
+pub mod kafka;
 mod location;
+mod mongo;
 mod mysql;
 mod postgres;
+mod secrets;
 mod server;
+mod settings;
+mod sqlite;
 
 use std::sync::Arc;
 
@@ -28,16 +35,31 @@ const SCHEMES: &[(&str, Connect)] = &[
     ("mysql://", mysql::connect),
     ("postgres://", postgres::connect),
     ("postgresql://", postgres::connect),
+    ("adbc:", driver::adbc::connect),
+    (kafka::SCHEME, kafka::connect),
+    ("mongodb://", mongo::connect),
+    ("mongodb+srv://", mongo::connect),
+    ("odbc:", driver::odbc::connect),
+    ("sqlite:", sqlite::connect),
 ];
 
 fn connector(address: &str) -> Option<Connect> {
     let starts = |scheme: &str| address.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme));
-    SCHEMES.iter().find(|(scheme, _)| starts(scheme)).map(|&(_, connect)| connect)
+    SCHEMES
+        .iter()
+        .find(|(scheme, _)| starts(scheme))
+        .map(|&(_, connect)| connect)
+        .or_else(|| sqlite::is_file(address).then_some(sqlite::connect))
 }
 
 /// Whether `location` is this crate's to open. No connection is made.
 pub fn handles(location: &str) -> bool {
     connector(location.split_once('#').map_or(location, |(address, _)| address)).is_some()
+}
+
+/// Whether `location` is in a database that has tables, which a Kafka topic has not.
+pub fn has_tables(location: &str) -> bool {
+    handles(location) && !kafka::handles(location)
 }
 
 /// Opens the database at `address`, which is a location without its `#` and what follows.

@@ -25,6 +25,7 @@ use tieout_dataset::{Context, Dataset};
 use tieout_model::words::counted;
 use tieout_model::{Error, Input, ReadOptions, Result};
 
+pub use crate::ipc::schema::{adapt as adapt_arrow, column as arrow_column};
 pub use crate::source::{Backing, Source};
 
 /// The most columns that a dataset may have.
@@ -35,6 +36,11 @@ pub const MAX_RECORD: u64 = 256 << 20;
 /// Whether `error` says only that a file holds nothing, not even a header. A job leaves such a part where it has no rows.
 pub fn is_empty(error: &Error) -> bool {
     error.detail().message == "the file is empty"
+}
+
+/// Whether a name with this extension says that its file is compressed.
+pub fn is_packed(extension: &str) -> bool {
+    compression::Codec::of_extension(&extension.to_ascii_lowercase()).is_some()
 }
 
 /// Opens the file at `location`, or standard input for `-`.

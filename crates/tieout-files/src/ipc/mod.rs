@@ -1,7 +1,7 @@
 //! Arrow IPC files, which are also Feather files, and streams. A row's position is its number, from 0.
 
 mod messages;
-mod schema;
+pub mod schema;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;

@@ -33,7 +33,11 @@ pub(super) fn reading<'a>(inputs: &[(Phrase<'a>, &'a Input)]) -> Option<Table<'a
 
 /// What a [`Place`] in this dataset counts.
 pub(super) fn unit(input: &Input) -> &'static str {
-    if matches!(&*input.format, "parquet" | "delta") { "row" } else { "line" }
+    match &*input.format {
+        "parquet" | "delta" | "sqlite" | "mongodb" | "adbc" | "odbc" => "row",
+        "kafka" => "offset",
+        _ => "line",
+    }
 }
 
 /// `12`, or `12 of part-1.csv`. Digits are not grouped, so that they can be pasted into an editor.
