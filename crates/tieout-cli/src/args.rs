@@ -49,6 +49,9 @@ pub struct Shared {
     /// Show no value of these columns anywhere
     #[arg(long, global = true, value_name = "COLS")]
     mask: Vec<String>,
+    /// Take named connections and each table's options from this file [default: tieout.yml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// Spill to disk past this much memory, such as 512MB [default: half of what there is]
     #[arg(long, global = true, value_name = "SIZE")]
     memory_limit: Option<ByteSize>,
@@ -62,6 +65,7 @@ impl Shared {
         let mut settings = Settings::default();
         settings.memory_limit = self.memory_limit.map(|limit| limit.as_u64());
         settings.threads = self.threads.map(usize::from);
+        settings.config.clone_from(&self.config);
         settings.mask = columns(&self.mask)?;
         if settings.memory_limit.is_some_and(|limit| limit < 1000) {
             return Err(Error::new("--memory-limit has no unit").help("write it like 512MB or 4GB"));

@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use tieout::{Allowance, DiffRequest, Error, Key, Narrowing, Percent, Result, Tolerance, names};
-
-use crate::args::{assignments, columns, data};
+use tieout::{DiffRequest, Result};
 
 const EXAMPLES: &str = "Examples:
   tieout diff before.csv after.parquet
   tieout diff before.csv after.csv --key id --ignore loaded_at --abs-tol amount=0.01
   tieout diff before.csv after.csv --report diff.html --breaks breaks/
+  tieout diff shop.db postgres://ann@db/shop --tables '!audit_*'
 
 COLS is a comma-separated list, and the option repeats. A name in double quotes may hold anything.";
 
@@ -21,6 +20,9 @@ pub struct DiffArgs {
     /// The data under test
     pub target: String,
 
+    /// Compare these tables of two databases or folders: names, patterns with *, or !name to leave one out
+    #[arg(long, value_name = "NAMES", help_heading = "Rows")]
+    tables: Vec<String>,
     /// Pair rows by these columns [default: a key that tieout finds]
     #[arg(short, long, value_name = "COLS", help_heading = "Rows")]
     key: Vec<String>,
@@ -112,39 +114,38 @@ impl DiffArgs {
     }
 
     pub fn request(&self) -> Result<DiffRequest> {
-        let side = |location: &str, read: &[String], filter: &Option<String>| {
-            let mut data = data(location, self.read.iter().chain(read))?;
-            data.filter = match (&self.filter, filter) {
-                (Some(both), Some(own)) => Some(format!("({both}) AND ({own})")),
-                (both, own) => both.clone().or(own.clone()),
-            };
-            Ok::<_, Error>(data)
-        };
-        let tolerances = |texts: &[String]| texts.iter().map(|text| text.parse()).collect::<Result<Vec<Tolerance>>>();
-        let mut request = DiffRequest::new(
-            side(&self.source, &self.read_source, &self.where_source)?,
-            side(&self.target, &self.read_target, &self.where_target)?,
-        );
-        request.key = match columns(&self.key)? {
-            _ if self.no_key => Key::None,
-            key if key.is_empty() => Key::Infer,
-            key => Key::Columns(key),
-        };
-        (request.columns, request.ignore) = (columns(&self.columns)?, columns(&self.ignore)?);
-        request.map = assignments(&self.map, "--map SOURCE=TARGET", names::unquote)?;
-        request.types = assignments(&self.types, "--type COL=TYPE", str::parse)?;
-        (request.abs_tol, request.rel_tol, request.time_tol) =
-            (tolerances(&self.abs_tol)?, tolerances(&self.rel_tol)?, tolerances(&self.time_tol)?);
-        (request.ignore_case, request.trim, request.exact, request.ignore_types) =
-            (self.ignore_case, self.trim, self.exact, self.ignore_types);
-        request.allow = self.allow.as_deref().map(str::parse::<Allowance>).transpose()?;
-        request.allow_empty = self.allow_empty;
-        request.remigrate_from = self.remigrate_from.parse::<Percent>()?;
-        request.narrowing = match (self.narrow, self.no_narrow) {
-            (true, _) => Narrowing::Always,
-            (_, true) => Narrowing::Never,
-            _ => Narrowing::Measured,
-        };
+        let on = |is_on: bool| Vec::from_iter(is_on.then(|| "true".to_owned()));
+        let given: [(&str, &[String]); _] = [
+            ("tables", &self.tables),
+            ("key", &self.key),
+            ("no-key", &on(self.no_key)),
+            ("where", self.filter.as_slice()),
+            ("where-source", self.where_source.as_slice()),
+            ("where-target", self.where_target.as_slice()),
+            ("columns", &self.columns),
+            ("ignore", &self.ignore),
+            ("map", &self.map),
+            ("type", &self.types),
+            ("ignore-types", &on(self.ignore_types)),
+            ("abs-tol", &self.abs_tol),
+            ("rel-tol", &self.rel_tol),
+            ("time-tol", &self.time_tol),
+            ("ignore-case", &on(self.ignore_case)),
+            ("trim", &on(self.trim)),
+            ("exact", &on(self.exact)),
+            ("allow", self.allow.as_slice()),
+            ("allow-empty", &on(self.allow_empty)),
+            ("remigrate-from", std::slice::from_ref(&self.remigrate_from)),
+            ("read", &self.read),
+            ("read-source", &self.read_source),
+            ("read-target", &self.read_target),
+            ("narrow", &on(self.narrow)),
+            ("no-narrow", &on(self.no_narrow)),
+        ];
+        let mut request = DiffRequest::new(&*self.source, &*self.target);
+        for (name, values) in given {
+            values.iter().try_for_each(|value| request.set(name, value))?;
+        }
         request.examples = self.examples;
         request.breaks.clone_from(&self.breaks);
         Ok(request)

@@ -4,18 +4,19 @@ use std::io::{ErrorKind, IsTerminal, Write, stderr, stdout};
 use std::process::ExitCode;
 
 use tieout::render::{self, TextStyle};
-use tieout::{Error, Report, ReportKind, Verdict, location};
+use tieout::{Error, Findings, Report, ReportKind, location};
 
 use crate::args::OutputFormat;
 
 /// Prints `report`, and gives the exit status. An error goes to standard error, and as JSON or Markdown to standard
 /// output too.
 pub fn print(report: &Report, format: OutputFormat) -> ExitCode {
-    if report.verdict == Verdict::Error {
+    let has_stopped = matches!(report.findings, Findings::Error { .. });
+    if has_stopped {
         let _ = stderr().write_all(render::text(report, style(&stderr())).as_bytes());
     }
     let document = match format {
-        OutputFormat::Text if report.verdict == Verdict::Error => String::new(),
+        OutputFormat::Text if has_stopped => String::new(),
         OutputFormat::Text => render::text(report, style(&stdout())),
         OutputFormat::Json => render::json(report),
         OutputFormat::Markdown => render::markdown(report),

@@ -79,6 +79,8 @@ pub enum ReportKind {
     Dedupe,
     /// `tieout sql`.
     Sql,
+    /// `tieout diff` of every table.
+    Tables,
     /// A command line that names no command.
     Usage,
 }
@@ -122,6 +124,8 @@ pub enum Findings {
     Diff(Box<DiffReport>),
     /// Which rules the data meets.
     Check(Box<CheckReport>),
+    /// How the tables of two databases or folders differ.
+    Tables(Box<crate::TablesReport>),
     /// How many copies were dropped.
     Dedupe(DedupeReport),
     /// The result of a query.

@@ -147,6 +147,8 @@ pub struct DiffRequest {
     pub source: Data,
     /// The data under test.
     pub target: Data,
+    /// Compare these tables of two databases or folders. With a whole database, empty means all of them.
+    pub tables: Vec<String>,
     /// How rows pair.
     pub key: Key,
     /// Compare only these columns, and the key. Empty means all.
@@ -191,6 +193,7 @@ impl DiffRequest {
         Self {
             source: source.into(),
             target: target.into(),
+            tables: Vec::new(),
             key: Key::Infer,
             columns: Vec::new(),
             ignore: Vec::new(),
@@ -283,4 +286,6 @@ pub struct Settings {
     pub threads: Option<usize>,
     /// Columns whose values must appear nowhere.
     pub mask: Vec<String>,
+    /// The file of named connections and of each table's options. By default `tieout.yml`, if the current folder has one.
+    pub config: Option<PathBuf>,
 }

@@ -20,12 +20,20 @@ pub fn junit(report: &Report) -> Result<String> {
     let name = command_name(report.kind);
     let class = name.replace(' ', ".");
     let whole = text(report, STYLE);
-    let has_failed = report.verdict == Verdict::Fail;
+    let has_failed = report.verdict >= Verdict::Fail;
 
     let mut suite = TestSuite::new(&name);
-    suite.add_test_cases(view.checks.iter().map(|check| test_case(check, &class, has_failed)));
+    suite.add_test_cases(
+        view.checks.iter().map(|check| test_case(check, &class, has_failed.then_some(NonSuccessKind::Failure))),
+    );
+    suite.add_test_cases(view.unjudged.iter().map(|check| test_case(check, &class, Some(NonSuccessKind::Error))));
     // Whatever the checks do not account for must still reach the CI server.
-    if view.checks.is_empty() || report.verdict == Verdict::Error || (has_failed && suite.failures == 0) {
+    let accounted = match report.verdict {
+        Verdict::Pass | Verdict::Warn => suite.tests,
+        Verdict::Fail => suite.failures,
+        Verdict::Error => suite.errors,
+    };
+    if accounted == 0 {
         let status = match report.verdict {
             Verdict::Pass | Verdict::Warn => TestCaseStatus::success(),
             Verdict::Fail => setback(NonSuccessKind::Failure, &view.headline, &whole),
@@ -42,17 +50,17 @@ pub fn junit(report: &Report) -> Result<String> {
     document.to_string().map_err(Error::internal)
 }
 
-fn test_case(check: &Check, class: &str, has_failed: bool) -> TestCase {
-    let status = match check.failures.first().filter(|_| has_failed) {
+fn test_case(check: &Check, class: &str, kind: Option<NonSuccessKind>) -> TestCase {
+    let status = match check.failures.first().zip(kind) {
         None => TestCaseStatus::success(),
-        Some(first) => {
+        Some((first, kind)) => {
             let mut page = Page::new(STYLE);
             check.failures.iter().for_each(|failure| page.sentence(failure));
             for table in &check.evidence {
                 page.gap();
                 page.titled_table(table, EVIDENCE_ROWS);
             }
-            setback(NonSuccessKind::Failure, first, &page.finish())
+            setback(kind, first, &page.finish())
         }
     };
     let mut case = TestCase::new(check.name.plain(ROOM), status);

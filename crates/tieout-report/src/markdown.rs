@@ -49,7 +49,8 @@ impl Comment {
         self.blocks.push(view.figures().map(|figure| self.inline(&figure)).collect::<Vec<_>>().join(" · "));
         self.list(view.problems.iter());
         view.result.iter().for_each(|result| self.table(result, self.rows));
-        let open_causes = if verdict == Verdict::Fail { OPEN_CAUSES.min(self.rows) } else { 0 };
+        view.breakdown.iter().for_each(|parts| self.table(parts, self.rows));
+        let open_causes = if verdict >= Verdict::Fail { OPEN_CAUSES.min(self.rows) } else { 0 };
         if open_causes > 0 {
             view.causes.iter().for_each(|causes| self.table(causes, open_causes));
         }

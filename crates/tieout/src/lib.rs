@@ -25,9 +25,11 @@
 //! takes any [`dataset::Dataset`] of your own. Datasets yield Arrow arrays; the version of [`arrow`] may move in any
 //! release, so use it through this crate.
 
+mod config;
 mod fetch;
 mod report_file;
 mod session;
+mod tables;
 
 pub use report_file::ReportFile;
 pub use session::Session;

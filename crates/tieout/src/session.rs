@@ -1,6 +1,7 @@
 //! From requests to reports.
 
-use std::sync::{Arc, Mutex};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Context, Dataset, View, Wanted, spool_only};
@@ -8,7 +9,8 @@ use tieout_diff::Origin;
 use tieout_files::write::{Output, refuse_inputs};
 use tieout_model::*;
 
-use crate::ReportFile;
+use crate::config::Config;
+use crate::{ReportFile, tables};
 
 /// Runs requests under one set of [`Settings`].
 #[derive(Debug, Clone, Default)]
@@ -18,17 +20,57 @@ pub struct Session {
     pub(crate) mask: Vec<String>,
     /// The locations that have been read.
     opened: Arc<Mutex<Vec<String>>>,
+    config_file: Option<PathBuf>,
+    config: Arc<OnceLock<Result<Config>>>,
 }
 
 impl Session {
     /// A session with these settings.
     pub fn new(settings: &Settings) -> Self {
-        Self { context: Context::new(settings), mask: settings.mask.clone(), opened: Arc::default() }
+        Self {
+            context: Context::new(settings),
+            mask: settings.mask.clone(),
+            opened: Arc::default(),
+            config_file: settings.config.clone(),
+            config: Arc::default(),
+        }
+    }
+
+    /// `location`, with the address of a connection that `tieout.yml` names in place of its name. It may hold a password.
+    pub fn resolve(&self, location: &str) -> Result<String> {
+        self.config()?.resolve(location)
+    }
+
+    pub(crate) fn config(&self) -> Result<&Config> {
+        self.config.get_or_init(|| Config::load(self.config_file.as_deref())).as_ref().map_err(Clone::clone)
+    }
+
+    /// The same session with another mask.
+    pub(crate) fn masking(&self, mask: Vec<String>) -> Self {
+        let mut session = self.clone();
+        session.context.mask = mask.clone().into();
+        Self { mask, ..session }
+    }
+
+    /// Makes something for both sides at once, since each may have to wait for a server.
+    pub(crate) fn on_both<T: Send>(&self, make: impl Fn(Side) -> Result<T> + Sync) -> Result<Sides<T>> {
+        let made = Mutex::new(Sides::<Option<T>>::default());
+        let task =
+            |(): &mut (), index: usize| make(Side::BOTH[index]).map(|own| lock(&made)[Side::BOTH[index]] = Some(own));
+        self.context.each(2, || (), task)?;
+        Sides::try_from_fn(|side| lock(&made)[side].take().ok_or_else(|| Error::internal("a side was not opened")))
+    }
+
+    /// Keeps outputs from replacing the file at `location`.
+    pub(crate) fn note_opened(&self, location: &str) {
+        lock(&self.opened).push(location.to_owned());
     }
 
     /// Opens a dataset, without applying its filter.
     pub fn open(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
-        lock(&self.opened).push(data.location.clone());
+        let mut data = data.clone();
+        data.location = self.resolve(&data.location)?;
+        self.note_opened(&data.location);
         if tieout_connect::handles(&data.location) {
             return tieout_connect::open(&data.location, &data.read, &self.context);
         }
@@ -37,23 +79,31 @@ impl Session {
 
     /// Writes a report file whole, or leaves it as it was. It must not be a file that the session has read.
     pub fn save(&self, report: &Report, file: &ReportFile) -> Result<()> {
-        self.refuse_opened(file)?;
+        self.refuse_opened(&file.path)?;
         Output::save(&file.path, &file.format.render(report)?)
     }
 
     /// Writes a report file or, failing that, removes an earlier one that would pass for this run's.
     pub fn save_or_remove(&self, report: &Report, file: &ReportFile) {
-        if self.refuse_opened(file).is_ok() && self.save(report, file).is_err() && file.path.is_file() {
+        if self.refuse_opened(&file.path).is_ok() && self.save(report, file).is_err() && file.path.is_file() {
             let _ = std::fs::remove_file(&file.path);
         }
     }
 
-    fn refuse_opened(&self, file: &ReportFile) -> Result<()> {
-        refuse_inputs(&file.path, lock(&self.opened).iter().map(String::as_str))
+    pub(crate) fn refuse_opened(&self, path: &std::path::Path) -> Result<()> {
+        refuse_inputs(path, lock(&self.opened).iter().map(String::as_str))
     }
 
-    /// Compares every row and cell of two datasets.
+    /// Compares every row and cell of two datasets. Given a whole database, or `tables`, it does so for each table.
     pub fn diff(&self, request: &DiffRequest) -> Result<Report> {
+        let mut request = request.clone();
+        for data in [&mut request.source, &mut request.target] {
+            data.location = self.resolve(&data.location)?;
+        }
+        let request = &request;
+        if tables::is_asked(request) {
+            return tables::diff(self, request);
+        }
         let data = Sides { source: &request.source, target: &request.target };
         if data.iter().all(|data| data.location == "-") {
             return Err(Error::new("only one side can be standard input").help("name a file or a pipe for the other"));
@@ -61,7 +111,9 @@ impl Session {
         for file in request.breaks.iter().flat_map(|folder| tieout_explain::BREAK_FILES.map(|name| folder.join(name))) {
             refuse_inputs(&file, data.iter().map(|data| data.location.as_str()))?;
         }
-        self.diff_datasets(request, Sides::try_from_fn(|side| self.open(data[side]))?)
+        let open = |side| self.open(data[side]);
+        let is_slow = data.iter().all(|data| tieout_connect::handles(&data.location));
+        self.diff_datasets(request, if is_slow { self.on_both(open) } else { Sides::try_from_fn(open) }?)
     }
 
     /// As [`Session::diff`], for datasets that are already open. The request's locations are not used.

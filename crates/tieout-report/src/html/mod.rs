@@ -22,6 +22,7 @@ pub fn html(report: &Report) -> Result<String> {
         each(&view.result, |result| format!("{FILTER}<div class=\"card\" data-filter>{}</div>", table(result)));
     let sections = [
         header(&view, report.verdict),
+        each(&view.breakdown, |parts| section(parts.title, &card(&table(parts)))),
         section("Findings", &findings(&view)),
         section("Where the breaks are", &card(&each(&view.segments, segment))),
         section("Result", &result),

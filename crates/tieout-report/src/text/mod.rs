@@ -13,6 +13,8 @@ use crate::view::{View, error_place, verdict_word};
 const CAUSES: usize = 15;
 const DATA_ROWS: usize = 3;
 const SAMPLES: usize = 5;
+/// How many failed parts of a run are listed, such as tables.
+const PARTS: usize = 50;
 
 /// What the terminal can do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,7 +70,7 @@ fn write_view(page: &mut Page, view: &View, verdict: Verdict) {
         page.gap();
     }
     page.paragraph(&format!("{}  ", verdict_word(verdict)), color_of(verdict), &view.headline);
-    if verdict == Verdict::Fail {
+    if verdict >= Verdict::Fail {
         return write_failure(page, view);
     }
     const INDENT: &str = "      ";
@@ -84,6 +86,8 @@ fn write_failure(page: &mut Page, view: &View) {
     page.figures("  ", view.figures());
     page.gap();
     view.problems.iter().for_each(|problem| page.sentence(problem));
+    page.gap();
+    view.breakdown.iter().for_each(|parts| page.table(parts, PARTS));
     page.gap();
     view.causes.iter().for_each(|causes| page.table(causes, CAUSES));
     page.gap();

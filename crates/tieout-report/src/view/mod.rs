@@ -4,6 +4,7 @@ mod diff;
 mod input;
 mod result;
 mod table;
+mod tables;
 
 pub(crate) use table::{Column, Kind, Table};
 use tieout_model::{BreakKind, ErrorDetail, Findings, Report, ReportKind, Verdict};
@@ -21,6 +22,8 @@ pub(crate) struct View<'a> {
     pub facts: Vec<Phrase<'a>>,
     /// Reasons for a failure or a warning that the headline does not give in full.
     pub problems: Vec<Phrase<'a>>,
+    /// The parts of a run that failed, one line for each.
+    pub breakdown: Option<Table<'a>>,
     /// Why cells differ, one line for each cause.
     pub causes: Option<Table<'a>>,
     /// What the breaks have in common.
@@ -45,6 +48,8 @@ pub(crate) struct View<'a> {
     pub advice: Option<Phrase<'a>>,
     /// The verdict, divided into tests.
     pub checks: Vec<Check<'a>>,
+    /// Tests that reached no verdict. Their failures say why.
+    pub unjudged: Vec<Check<'a>>,
     /// The command that gives the report again.
     pub command: Option<Phrase<'a>>,
 }
@@ -114,6 +119,7 @@ impl<'a> View<'a> {
             Findings::Diff(diff) => diff::view(diff, report.verdict),
             Findings::Dedupe(dedupe) => result::dedupe(dedupe),
             Findings::Sql(sql) => result::sql(sql),
+            Findings::Tables(tables) => tables::view(tables, report.verdict),
             Findings::Error { error } => Self::of_error(error),
             _ => Self { headline: "the findings are in the JSON report".into(), ..Self::default() },
         };
@@ -161,7 +167,7 @@ pub(crate) fn verdict_word(verdict: Verdict) -> &'static str {
 
 /// The command that made a report, such as `tieout diff`.
 pub(crate) fn command_name(kind: ReportKind) -> String {
-    match serde_json::to_value(kind) {
+    match serde_json::to_value(if kind == ReportKind::Tables { ReportKind::Diff } else { kind }) {
         Ok(serde_json::Value::String(name)) if kind != ReportKind::Usage => format!("tieout {name}"),
         _ => "tieout".to_owned(),
     }
