@@ -3,7 +3,7 @@
 Each reads every value of TPC-H lineitem. tieout's time is that of its whole process, under a memory limit; a peer's
 leaves out starting Python and its imports. Exits 0 when tieout is right and the quickest every time.
 
-    pip install polars pyarrow fastexcel python-calamine xlsxwriter
+    pip install polars pyarrow fastexcel python-calamine xlsxwriter duckdb-extensions duckdb-extension-{avro,excel}
 """
 
 import argparse
@@ -21,9 +21,19 @@ SIZES = {
     "arrow": (600_000, 6_000_000),
     "xlsx": (10_000, 100_000),
 }
+
+
+def duckdb(extension: str, function: str) -> tuple[str, str]:
+    """DuckDB as a peer, with the query that tieout is given."""
+    return (
+        f"duckdb, duckdb_extensions; duckdb_extensions.import_extension('{extension}'); duckdb.sql('load {extension}')",
+        f"duckdb.execute('select count(columns(*)) from {function}(?)', [path]).fetchone()[0]",
+    )
+
+
 # What each peer imports, and how it reads `path` and counts the rows.
 PEERS = {
-    "avro": {"polars": ("polars", "len(polars.read_avro(path))")},
+    "avro": {"polars": ("polars", "len(polars.read_avro(path))"), "duckdb": duckdb("avro", "read_avro")},
     "orc": {
         "pyarrow": ("pyarrow.orc", "len(pyarrow.orc.read_table(path))"),
         "pyarrow.dataset": ("pyarrow.dataset", "len(pyarrow.dataset.dataset(path, format='orc').to_table())"),
@@ -33,6 +43,7 @@ PEERS = {
         "polars": ("polars", "len(polars.read_ipc(path))"),
     },
     "xlsx": {
+        "duckdb": duckdb("excel", "read_xlsx"),
         "fastexcel": ("fastexcel, pyarrow", "len(fastexcel.read_excel(path).load_sheet(0).to_arrow())"),
         "python-calamine": (
             "python_calamine",
@@ -93,7 +104,7 @@ def main() -> int:
     args = parser.parse_intermixed_args()
 
     missed = False
-    for extension, rows in ((extension, rows) for extension in args.formats for rows in SIZES[extension]):
+    for extension, rows in ((name, size) for name in args.formats for size in SIZES[name]):
         path, runs = args.folder / f"{rows}.{extension}", range(args.runs)
         if not args.tieout:
             args.folder.mkdir(parents=True, exist_ok=True)

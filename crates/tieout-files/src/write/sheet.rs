@@ -240,3 +240,28 @@ fn escape(text: &str, xml: &mut String) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow::array::NullArray;
+    use arrow::datatypes::DataType;
+
+    use super::*;
+
+    #[test]
+    fn a_sheet_takes_no_more_than_a_spreadsheet_opens() {
+        let folder = tempfile::tempdir().unwrap();
+        let fields = vec![Field::new("v", DataType::Null, true); 16_385];
+        let start =
+            |columns| SheetWriter::new(Output::create(&folder.path().join("a.xlsx")).unwrap(), &fields[..columns]);
+        assert_eq!(start(16_385).err().unwrap().to_string(), "a sheet holds no more than 16,384 columns");
+
+        let (mut sheet, row) = (start(1).unwrap(), [Arc::new(NullArray::new(1)) as ArrayRef]);
+        sheet.rows = 1_048_575;
+        sheet.add(&row, &fields).unwrap();
+        assert!(sheet.xml.contains("A1048576"));
+        assert_eq!(sheet.add(&row, &fields).unwrap_err().to_string(), "a sheet holds no more than 1,048,575 rows");
+    }
+}

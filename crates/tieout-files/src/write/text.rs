@@ -101,8 +101,8 @@ impl TextWriter {
                 self.text.push_str(key);
                 match written(array, row, field) {
                     Value::Text(text) if *is_document => match text::json(&text) {
-                        Some(document @ (Value::List(_) | Value::Record(_))) => json(&document, &mut self.text),
-                        _ => quote(&text, &mut self.text),
+                        Some(document) => json(&document, &mut self.text),
+                        None => quote(&text, &mut self.text),
                     },
                     value => json(&value, &mut self.text),
                 }
