@@ -20,7 +20,9 @@ fn what_is_written_ties_out_with_what_was_read() {
     let sandbox = Sandbox::new();
     let paths = ["same.parquet", "same.csv", "same.xlsx", "same.orc"].map(|name| files("awkward", name).remove(0));
     for path in paths.iter().chain(&files("features", "types")) {
-        assert_copies_tie_out(&sandbox, path.to_str().unwrap(), &NAMES, "");
+        // That union holds a list, which a sheet can only hold as text among its numbers.
+        let ignored = if path.ends_with("types.avro") { ",any" } else { "" };
+        assert_copies_tie_out(&sandbox, path.to_str().unwrap(), &NAMES, ignored);
     }
 }
 

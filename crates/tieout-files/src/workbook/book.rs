@@ -111,33 +111,52 @@ impl<'a> Book<'a> {
             Sheets::Xlsb(book) => book.has_1904_epoch(),
             Sheets::Ods(_) => false,
         });
-        // The formulas that gave 0, for as long as none has given anything else.
-        let mut zeros = Some(Vec::new());
+        let (suspect, is_xlsx) = (self.awaits_calculation(), matches!(self.sheets, Sheets::Xlsx(_)));
+        // OpenDocument stores no value for empty text.
+        let valueless = if suspect || is_xlsx { Cell::Uncalculated } else { Cell::Blank };
+        let is_stand_in = |value: &DataRef| match value {
+            DataRef::Float(number) => is_xlsx && *number == 0.0,
+            DataRef::DateTime(serial) => is_xlsx && serial.as_f64() == 0.0,
+            DataRef::String(text) => !is_xlsx && text.is_empty(),
+            _ => false,
+        };
+        // The cells of formulas, for as long as every result may be a stand-in.
+        let mut doubtful = suspect.then(Vec::new);
         self.each_cell(name, |place, value, formula| {
-            let Some(cell) = grid.cell(value).or(formula.then_some(Cell::Uncalculated)) else { return Ok(true) };
+            let Some(cell) = grid.cell(value).or(formula.then_some(valueless)) else { return Ok(true) };
             grid.put(place, cell)?;
-            match (&mut zeros, value) {
+            match &mut doubtful {
                 _ if !formula => {}
-                (Some(zeros), value) if is_zero(value) => {
-                    zeros.push((place.1 as usize, grid.columns[place.1 as usize].len() - 1));
+                Some(cells) if is_stand_in(value) => {
+                    cells.push((place.1 as usize, grid.columns[place.1 as usize].len() - 1))
                 }
-                _ => zeros = None,
+                _ => doubtful = None,
             }
             context.check().map(|()| true)
         })?;
-        if let Some(zeros) = zeros.filter(|zeros| !zeros.is_empty() && self.awaits_calculation()) {
-            zeros.into_iter().for_each(|(column, index)| grid.columns[column][index].1 = Cell::Uncalculated);
-        }
+        doubtful.into_iter().flatten().for_each(|(column, index)| grid.columns[column][index].1 = Cell::Uncalculated);
         grid.sorted()
     }
 
-    /// Whether the workbook asks to be calculated when it is opened. Libraries that do not calculate ask that, and
-    /// some store 0 as the result of every formula.
+    /// Whether the workbook shows signs of a library that does not calculate, and may store a stand-in for each result.
     fn awaits_calculation(&self) -> bool {
-        let mut text = String::new();
-        let mut read =
-            || archive(self.bytes).ok()?.by_name("xl/workbook.xml").ok()?.take(16 << 20).read_to_string(&mut text).ok();
-        read().is_some() && ["1", "true"].iter().any(|yes| text.contains(&format!("fullCalcOnLoad=\"{yes}\"")))
+        let part = |name: &str| {
+            let mut text = String::new();
+            archive(self.bytes).ok()?.by_name(name).ok()?.take(16 << 20).read_to_string(&mut text).ok().map(|_| text)
+        };
+        match self.sheets {
+            Sheets::Xlsx(_) => part("xl/workbook.xml").is_some_and(|book| {
+                ["1", "true"].iter().any(|yes| book.contains(&format!("fullCalcOnLoad=\"{yes}\"")))
+            }),
+            // Every spreadsheet program names itself, and has this word in its name.
+            Sheets::Ods(_) => !part("meta.xml")
+                .is_some_and(|meta| meta.split("generator>").nth(1).is_some_and(|program| program.contains("Office"))),
+            Sheets::Xls(_) => {
+                let summary: Vec<u8> = "SummaryInformation".encode_utf16().flat_map(u16::to_le_bytes).collect();
+                memchr::memmem::find(self.bytes, &summary).is_none()
+            }
+            Sheets::Xlsb(_) => false,
+        }
     }
 
     /// Gives `take` the place and the value of each cell, and whether it is known to have a formula, until it gives
@@ -173,7 +192,6 @@ impl<'a> Book<'a> {
                         return Ok(());
                     }
                 }
-                // OpenDocument stores no value for empty text either, so this cannot be told from that.
                 for (row, column, _) in formulas.used_cells() {
                     let place = place(formulas.start(), row, column);
                     if values.get_value(place).is_none_or(|value| *value == Data::Empty)
@@ -185,13 +203,6 @@ impl<'a> Book<'a> {
             }
         }
         Ok(())
-    }
-}
-
-fn is_zero(value: &DataRef) -> bool {
-    match value {
-        DataRef::DateTime(serial) => serial.as_f64() == 0.0,
-        value => *value == DataRef::Float(0.0),
     }
 }
 

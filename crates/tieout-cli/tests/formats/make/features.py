@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 import fastavro
@@ -12,6 +13,8 @@ import openpyxl
 import pyarrow as pa
 import pyorc
 import xlsxwriter
+import xlwt
+from odf import opendocument, table, text
 
 SHEETS: dict[str, list[list[Any]]] = {
     "Plain": [["id", "v"], [1, "a"], [2, "b"]],
@@ -46,6 +49,22 @@ def workbooks(folder: Path) -> None:
             for number, result in enumerate(results, 1):
                 sheet.write(number, 0, number)
                 sheet.write_formula(number, 1, f"=(A{number + 1}-1)*4", None, result)
+
+
+def older_formulas(folder: Path) -> None:
+    """A formula without a result in xls and in ods, and one that gives empty text as LibreOffice saves it."""
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Sheet1")
+    sheet.write(0, 0, "v")
+    sheet.write(1, 0, xlwt.Formula("1+1"))
+    book.save(folder / "formulas.xls")
+    for name, program in {"formulas.ods": "a library", "blank.ods": "LibreOffice/7.4"}.items():
+        document = opendocument.OpenDocumentSpreadsheet()
+        sheet = table.Table(parent=document.spreadsheet, name="Sheet1")
+        text.P(parent=table.TableCell(parent=table.TableRow(parent=sheet), valuetype="string"), text="v")
+        table.TableCell(parent=table.TableRow(parent=sheet), formula='of:=""')
+        with patch("odf.opendocument.TOOLSVERSION", program):
+            document.save(folder / name)
 
 
 def avro(
@@ -117,5 +136,5 @@ def arrow_files(folder: Path) -> None:
 
 def write_all(folder: Path) -> None:
     """Every file."""
-    for write in (workbooks, avro_files, orc_files, arrow_files):
+    for write in (workbooks, older_formulas, avro_files, orc_files, arrow_files):
         write(folder)
