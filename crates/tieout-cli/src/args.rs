@@ -8,6 +8,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use tieout::{Data, Error, Report, ReportKind, Result, Session, Settings, names};
 
 use crate::diff_args::DiffArgs;
+use crate::profile_args::ProfileArgs;
 use crate::table_args::{DedupeArgs, SqlArgs};
 
 /// Proves that data arrived whole, and says why when it did not.
@@ -24,6 +25,8 @@ pub struct Args {
 pub enum Command {
     /// Compare every row and cell of two datasets, and say why they differ
     Diff(Box<DiffArgs>),
+    /// Describe each column, and draft rules from the data
+    Profile(ProfileArgs),
     /// Write one copy of each row, with its _row_count
     Dedupe(DedupeArgs),
     /// Query any datasets, breaks included
@@ -78,6 +81,7 @@ impl Command {
     pub fn kind(&self) -> ReportKind {
         match self {
             Command::Diff(_) => ReportKind::Diff,
+            Command::Profile(_) => ReportKind::Profile,
             Command::Dedupe(_) => ReportKind::Dedupe,
             Command::Sql(_) => ReportKind::Sql,
         }
@@ -87,6 +91,7 @@ impl Command {
     pub fn inputs(&self) -> Vec<&str> {
         match self {
             Command::Diff(args) => vec![&args.source, &args.target],
+            Command::Profile(args) => vec![&args.data],
             Command::Dedupe(args) => vec![&args.data],
             Command::Sql(args) => args.locations(),
         }
@@ -96,6 +101,7 @@ impl Command {
     pub fn sql(&self) -> Vec<&str> {
         match self {
             Command::Diff(args) => args.filters(),
+            Command::Profile(args) => args.filter.as_deref().into_iter().collect(),
             Command::Dedupe(_) => Vec::new(),
             Command::Sql(args) => vec![&args.query],
         }
@@ -104,6 +110,7 @@ impl Command {
     pub fn run(&self, session: &Session) -> Result<Report> {
         match self {
             Command::Diff(args) => session.diff(&args.request()?),
+            Command::Profile(args) => session.profile(&args.request()?),
             Command::Dedupe(args) => session.dedupe(&args.request()?),
             Command::Sql(args) => session.sql(&args.request()?),
         }

@@ -3,6 +3,7 @@
 mod args;
 mod diff_args;
 mod output;
+mod profile_args;
 mod progress;
 mod table_args;
 

@@ -61,7 +61,12 @@ pub fn usage(error: &clap::Error) -> ExitCode {
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ");
-        let kinds = [("diff", ReportKind::Diff), ("dedupe", ReportKind::Dedupe), ("sql", ReportKind::Sql)];
+        let kinds = [
+            ("diff", ReportKind::Diff),
+            ("profile", ReportKind::Profile),
+            ("dedupe", ReportKind::Dedupe),
+            ("sql", ReportKind::Sql),
+        ];
         let kind = words
             .iter()
             .find_map(|word| kinds.iter().find(|kind| kind.0 == word))

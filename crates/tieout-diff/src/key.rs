@@ -129,7 +129,8 @@ fn could_identify(value: &Value, form: &Form, column: &Column) -> bool {
     }
 }
 
-fn is_named_like_a_key(name: &str) -> bool {
+/// Whether a column's name, such as `order_id` or `CustomerKey`, says that it identifies something.
+pub fn is_named_like_a_key(name: &str) -> bool {
     let last_word = name.trim().rsplit(['_', ' ', '-', '.']).next().unwrap_or_default();
     let lower = last_word.to_lowercase();
     ["id", "pk", "no", "code", "sku", "uuid", "guid"].contains(&lower.as_str())

@@ -26,6 +26,7 @@ mod spelling;
 mod tally;
 mod tangle;
 
+pub use key::is_named_like_a_key;
 pub use paths::{Path, display_names, masked_by};
 pub use plan::{Column, Origin, Plan};
 pub use proven::Proven;

@@ -57,6 +57,14 @@ impl Report {
         }
     }
 
+    /// The findings of a profile, if this is one that ran to its end.
+    pub fn profile(&self) -> Option<&crate::ProfileReport> {
+        match &self.findings {
+            Findings::Profile(profile) => Some(profile),
+            _ => None,
+        }
+    }
+
     /// The findings of a diff, if this is one that ran to its end.
     pub fn diff(&self) -> Option<&DiffReport> {
         match &self.findings {
@@ -75,6 +83,8 @@ pub enum ReportKind {
     Diff,
     /// `tieout check`.
     Check,
+    /// `tieout profile`.
+    Profile,
     /// `tieout dedupe`.
     Dedupe,
     /// `tieout sql`.
@@ -126,6 +136,8 @@ pub enum Findings {
     Check(Box<CheckReport>),
     /// How the tables of two databases or folders differ.
     Tables(Box<crate::TablesReport>),
+    /// What a dataset holds.
+    Profile(Box<crate::ProfileReport>),
     /// How many copies were dropped.
     Dedupe(DedupeReport),
     /// The result of a query.

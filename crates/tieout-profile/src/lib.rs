@@ -1,1 +1,92 @@
-//! Profiles of tieout datasets.
+//! What a dataset holds, and rules drafted from that.
+//!
+//! One pass gives each column, and each field inside one, a *tally*: exact facts such as its types, NULLs and range,
+//! and two sketches of bounded size. One counts the values whose hashes are least, which is all of them unless they are
+//! many. The other keeps the cells whose positions draw the least lots. Neither depends on the order in which batches
+//! come, so a profile is the same at any thread count and memory limit. A second pass proves the keys that the first
+//! leaves open.
+
+mod column;
+mod draft;
+mod facts;
+mod histogram;
+mod kernels;
+mod keys;
+mod pass;
+mod pattern;
+mod report;
+mod round;
+mod sketch;
+mod subject;
+mod tally;
+
+use tieout_dataset::{Context, Dataset};
+use tieout_diff::{Path, display_names, masked_by};
+use tieout_model::words::counted;
+use tieout_model::{Input, Result, names};
+
+pub use crate::column::Column;
+pub use crate::draft::Draft;
+pub use crate::sketch::KEPT;
+
+/// What a dataset holds.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Profile {
+    /// What was read.
+    pub data: Input,
+    /// How many rows it has, without blank ones.
+    pub rows: u64,
+    /// Each column, followed by the fields inside it.
+    pub columns: Vec<Column>,
+    /// Sets of `columns`, by index, that hold no NULL and are different in every row. The likeliest key is first.
+    pub keys: Vec<Vec<usize>>,
+}
+
+/// Which columns a profile describes, and which it says little of.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Scope {
+    /// Only these columns. Empty means all. A nested field stands for its whole column, here and below.
+    pub columns: Vec<String>,
+    /// Not these.
+    pub ignore: Vec<String>,
+    /// The columns whose values must not be shown.
+    pub mask: Vec<String>,
+}
+
+impl Profile {
+    /// Reads all of `dataset`, which must be repeatable.
+    pub fn of(dataset: &dyn Dataset, scope: &Scope, context: &Context) -> Result<Self> {
+        let (schema, mut data) = (dataset.schema(), dataset.input());
+        let known = display_names(schema);
+        let unknown = |name: &str| {
+            let error = names::unknown_column(&data.name, name, known.iter().map(String::as_str));
+            // In a file without a header, the names are values.
+            if scope.mask.is_empty() { error } else { error.help("check the name, and that the file has a header") }
+        };
+        let marked = |list: &[String], find: &dyn Fn(&str) -> Vec<usize>| -> Result<Vec<bool>> {
+            let mut marks = vec![false; known.len()];
+            for name in list {
+                let found = Some(find(name)).filter(|found| !found.is_empty()).ok_or_else(|| unknown(name))?;
+                found.into_iter().for_each(|column| marks[column] = true);
+            }
+            Ok(marks)
+        };
+        let holder = |name: &str| Path::find(name, schema, &known).map(|path| path.column).into_iter().collect();
+        let (chosen, ignored) = (marked(&scope.columns, &holder)?, marked(&scope.ignore, &holder)?);
+        let masked = marked(&scope.mask, &|name| masked_by(name, schema))?;
+        let wanted =
+            (0..known.len()).filter(|&column| (scope.columns.is_empty() || chosen[column]) && !ignored[column]);
+
+        let read = pass::read(dataset, &wanted.collect::<Vec<_>>(), &known, context)?;
+        let mut columns = read.columns;
+        columns.iter_mut().for_each(|column| column.masked = masked[column.index]);
+        let keys = keys::find(dataset, &mut columns, read.rows, context)?;
+        data = dataset.input();
+        if read.blank > 0 {
+            data.notes.push(format!("skipped {}", counted(read.blank, "blank row")));
+        }
+        Ok(Self { data, rows: read.rows, columns, keys })
+    }
+}

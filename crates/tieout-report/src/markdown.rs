@@ -50,6 +50,7 @@ impl Comment {
         self.list(view.problems.iter());
         view.result.iter().for_each(|result| self.table(result, self.rows));
         view.breakdown.iter().for_each(|parts| self.table(parts, self.rows));
+        view.overview.iter().for_each(|table| self.table(table, 2 * self.rows));
         let open_causes = if verdict >= Verdict::Fail { OPEN_CAUSES.min(self.rows) } else { 0 };
         if open_causes > 0 {
             view.causes.iter().for_each(|causes| self.table(causes, open_causes));

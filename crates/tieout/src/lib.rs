@@ -27,6 +27,7 @@
 
 mod config;
 mod fetch;
+mod profile;
 mod report_file;
 mod session;
 mod tables;

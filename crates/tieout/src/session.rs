@@ -151,7 +151,7 @@ impl Session {
         Ok(Report::new(ReportKind::Sql, Verdict::Pass, Findings::Sql(findings)))
     }
 
-    fn open_filtered(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
+    pub(crate) fn open_filtered(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
         let Origin { dataset, rows } = self.origin(self.open(data)?, data.filter.as_deref())?;
         Ok(if rows.is_some() { Arc::new(View::whole(dataset).only(rows)) } else { dataset })
     }

@@ -1,6 +1,7 @@
 //! The report as one web page.
 
 mod markup;
+mod portrait;
 
 use tieout_model::words::{count, counted};
 use tieout_model::{Report, Result, Verdict};
@@ -25,6 +26,7 @@ pub fn html(report: &Report) -> Result<String> {
         each(&view.breakdown, |parts| section(parts.title, &card(&table(parts)))),
         section("Findings", &findings(&view)),
         section("Where the breaks are", &card(&each(&view.segments, segment))),
+        section("Columns", &portrait::portraits(&view.portraits)),
         section("Result", &result),
         section("Notes", &card(&list("plain", &view.notes))),
         section("Details", &card(&details(&view))),
@@ -38,7 +40,7 @@ pub fn html(report: &Report) -> Result<String> {
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <title>{verdict}: {title}</title>
 <style>
-{style}</style>
+{style}{charts}</style>
 </head>
 <body class="{class}">
 <main>
@@ -51,6 +53,7 @@ pub fn html(report: &Report) -> Result<String> {
 "#,
         title = escape(&view.headline.plain(GLIMPSE)),
         style = include_str!("page.css"),
+        charts = if view.portraits.is_empty() { "" } else { include_str!("portrait.css") },
         class = verdict.to_lowercase(),
         sections = sections.concat(),
         command = command_name(report.kind),

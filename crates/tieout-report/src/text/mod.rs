@@ -78,6 +78,11 @@ fn write_view(page: &mut Page, view: &View, verdict: Verdict) {
     // That a pass is to be accepted goes without saying.
     let advice = view.advice.iter().filter(|_| view.result.is_some());
     view.problems.iter().chain(advice).for_each(|sentence| page.paragraph(INDENT, "", sentence));
+    for table in &view.overview {
+        page.gap();
+        page.table(table, usize::MAX);
+        page.gap();
+    }
     view.notes.iter().for_each(|note| page.paragraph("      note: ", page::FAINT, note));
 }
 

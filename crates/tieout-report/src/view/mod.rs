@@ -2,10 +2,12 @@
 
 mod diff;
 mod input;
+mod profile;
 mod result;
 mod table;
 mod tables;
 
+pub(crate) use profile::{Bar, Chart, Portrait};
 pub(crate) use table::{Column, Kind, Table};
 use tieout_model::{BreakKind, ErrorDetail, Findings, Report, ReportKind, Verdict};
 
@@ -34,6 +36,10 @@ pub(crate) struct View<'a> {
     pub samples: Vec<Table<'a>>,
     /// The rows that were asked for.
     pub result: Option<Table<'a>>,
+    /// Tables that describe the data, shown whatever the verdict by formats that have no charts.
+    pub overview: Vec<Table<'a>>,
+    /// The same as charts.
+    pub portraits: Vec<Portrait<'a>>,
     /// What is wrong, worst first, each with its evidence.
     pub findings: Vec<Finding<'a>>,
     /// The causes into which the findings divide, commonest first.
@@ -117,6 +123,7 @@ impl<'a> View<'a> {
     pub fn of(report: &'a Report) -> Self {
         let view = match &report.findings {
             Findings::Diff(diff) => diff::view(diff, report.verdict),
+            Findings::Profile(profile) => profile::view(profile, report.verdict),
             Findings::Dedupe(dedupe) => result::dedupe(dedupe),
             Findings::Sql(sql) => result::sql(sql),
             Findings::Tables(tables) => tables::view(tables, report.verdict),

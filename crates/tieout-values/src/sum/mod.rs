@@ -56,6 +56,12 @@ impl Sum {
         true
     }
 
+    /// Adds `count` finite numbers whose sum is `total`.
+    #[inline]
+    pub fn add_total(&mut self, total: &Number, count: u64) {
+        (self.finite, self.count) = (&self.finite + total, self.count + count as i64);
+    }
+
     /// Adds the numbers in `array` as they are stored, and gives how many of its cells were neither NULL nor a number.
     /// Text is not read: an [`Adder`] does that.
     pub fn add_array(&mut self, array: &dyn Array, field: &Field) -> usize {

@@ -1,0 +1,108 @@
+//! The pass over the data, in as many scans as the memory limit asks for.
+
+use std::sync::Mutex;
+
+use tieout_dataset::sample::lot;
+use tieout_dataset::storage::lock;
+use tieout_dataset::survey::{glance, habits};
+use tieout_dataset::{Context, Dataset, ScanRequest, for_each_batch};
+use tieout_model::Result;
+use tieout_values::column::Kind;
+
+use crate::Column;
+use crate::sketch::ROOM;
+use crate::subject::{LONGEST, Subject};
+use crate::tally::Tally;
+
+/// The bytes that one entry takes in each of the two sketches together, apart from its text.
+const ENTRY_BYTES: usize = 200;
+
+/// What a pass found.
+#[derive(Default)]
+pub(crate) struct Read {
+    pub rows: u64,
+    pub blank: u64,
+    pub columns: Vec<Column>,
+}
+
+/// Profiles these `columns` of a dataset, all of whose columns have these `names`.
+pub(crate) fn read(dataset: &dyn Dataset, columns: &[usize], names: &[String], context: &Context) -> Result<Read> {
+    let (schema, habits) = (dataset.schema(), habits(dataset)?);
+    let mut subjects: Vec<_> = columns.iter().map(|&index| Subject::column(index, schema, names, &habits)).collect();
+    let undeclared: Vec<_> = subjects.iter_mut().filter(|subject| subject.kind == Kind::Undeclared).collect();
+    let guesses = glance(dataset, &undeclared.iter().map(|subject| subject.index).collect::<Vec<_>>(), context)?;
+    undeclared.into_iter().zip(guesses).for_each(|(subject, seen)| subject.habits.settled = habits.given.settle(seen));
+
+    let mut read = scans(dataset, &subjects, context)?;
+    // A late row may have overturned the guess at a spelling.
+    let mut found = read.columns.iter();
+    subjects.retain_mut(|subject| settle(subject, &mut found));
+    if !subjects.is_empty() {
+        read.columns.retain(|column| subjects.binary_search_by_key(&column.index, |again| again.index).is_err());
+        read.columns.extend(scans(dataset, &subjects, context)?.columns);
+        read.columns.sort_by_key(|column| column.index);
+    }
+    Ok(read)
+}
+
+/// Gives a subject and those inside it the spellings that were `found`, and says whether any is new.
+fn settle<'a>(subject: &mut Subject, found: &mut impl Iterator<Item = &'a Column>) -> bool {
+    let settled = found.next().expect("each subject has a column").habits.settled.clone();
+    let is_new = settled.spelling != subject.habits.settled.spelling;
+    subject.habits.settled = settled;
+    subject.children.iter_mut().fold(is_new, |any, child| any | settle(child, found))
+}
+
+/// Reads as many subjects at a time as have room, so that no figure depends on the memory limit.
+fn scans(dataset: &dyn Dataset, mut subjects: &[Subject], context: &Context) -> Result<Read> {
+    let size = dataset.size();
+    let (entries, width) = match size.rows {
+        0 => (ROOM, LONGEST),
+        rows => (ROOM.min(rows as usize), LONGEST.min(size.per_row() / dataset.schema().fields().len().max(1) + 16)),
+    };
+    // The elements of lists can be many where rows are few.
+    let cost = |subject: &Subject| (entries + (subject.count() - 1) * ROOM) * (ENTRY_BYTES + 2 * width);
+    let mut all = Read::default();
+    loop {
+        let mut room = context.share(50) / (context.threads + 1);
+        let fit =
+            subjects.iter().take_while(|subject| room.checked_sub(cost(subject)).map(|left| room = left).is_some());
+        let (now, later) = subjects.split_at(fit.count().max(1).min(subjects.len()));
+        let read = scan(dataset, now, context)?;
+        all.columns.extend(read.columns);
+        if later.is_empty() {
+            return Ok(Read { columns: all.columns, ..read });
+        }
+        subjects = later;
+    }
+}
+
+fn scan(dataset: &dyn Dataset, subjects: &[Subject], context: &Context) -> Result<Read> {
+    context.progress().begin("profiling", dataset.size().rows);
+    let request = ScanRequest::new(subjects.iter().map(|subject| subject.index), context);
+    let start = || (Read::default(), subjects.iter().map(Tally::new).collect::<Vec<_>>());
+    let workers = for_each_batch(vec![(dataset, request)], start, |(read, tallies), _, batch| {
+        read.blank += batch.blank.len() as u64;
+        let batch = batch.without_blank()?;
+        read.rows += batch.len() as u64;
+        let lots: Vec<u64> = batch.positions.iter().map(lot).collect();
+        let mut columns = tallies.iter_mut().zip(subjects).zip(&batch.columns);
+        columns.try_for_each(|((tally, subject), array)| tally.add(subject, array, None, &lots))
+    })?;
+
+    let mut all = Read::default();
+    let parts: Vec<Mutex<Vec<Tally>>> = subjects.iter().map(|_| Mutex::default()).collect();
+    for (read, tallies) in workers {
+        (all.rows, all.blank) = (all.rows + read.rows, all.blank + read.blank);
+        parts.iter().zip(tallies).for_each(|(parts, tally)| lock(parts).push(tally));
+    }
+    let finished = context.each(subjects.len(), Vec::new, |columns, at| {
+        let (subject, mut tally) = (&subjects[at], Tally::new(&subjects[at]));
+        std::mem::take(&mut *lock(&parts[at])).into_iter().try_for_each(|part| tally.merge(subject, part))?;
+        Column::finish(subject, tally, columns);
+        Ok(())
+    })?;
+    all.columns = finished.into_iter().flatten().collect();
+    all.columns.sort_by_key(|column| column.index);
+    Ok(all)
+}
