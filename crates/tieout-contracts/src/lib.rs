@@ -48,6 +48,7 @@ pub struct Translation {
 }
 
 /// An ODCS contract or a dbt `schema.yml`.
+#[derive(Debug, Clone)]
 pub struct Contract(Node);
 
 /// The fields that show a file to be a contract, none of which a file of tieout's rules has.

@@ -39,7 +39,7 @@ pub(crate) fn one_of(column: &str, values: &[&str]) -> String {
     if values.is_empty() {
         "false".to_owned()
     } else if values.iter().all(|value| is_number(value) && !is_code(value)) {
-        format!("try_cast({column} as double) in ({})", values.join(", "))
+        format!("{column} in ({})", values.join(", "))
     } else {
         format!(
             "cast({column} as varchar) in ({})",

@@ -4,7 +4,7 @@
 //! spoil only its own check.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_saphyr::granit_parser::{Event, Parser};
 use tieout_model::{Error, Result};
@@ -13,7 +13,7 @@ use tieout_model::{Error, Result};
 const DEEPEST: usize = 100;
 const MOST_NODES: usize = 5_000_000;
 
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub(crate) struct Node {
     pub line: u64,
     body: Body,
@@ -22,13 +22,13 @@ pub(crate) struct Node {
     depth: usize,
 }
 
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 enum Body {
     Null,
-    Scalar(Rc<str>),
-    List(Rc<[Node]>),
+    Scalar(Arc<str>),
+    List(Arc<[Node]>),
     /// Each value has the line of its key.
-    Map(Rc<[(Rc<str>, Node)]>),
+    Map(Arc<[(Arc<str>, Node)]>),
 }
 
 /// The one document in `text`.
@@ -100,7 +100,7 @@ fn malformed(line: u64, cause: &str) -> Error {
 fn mapping(children: &[Node]) -> Result<Body> {
     let (mut entries, mut merged, mut keys) = (Vec::new(), Vec::new(), HashSet::new());
     for [key, value] in children.as_chunks().0 {
-        let name: Rc<str> = key.scalar().unwrap_or_default().into();
+        let name: Arc<str> = key.scalar().unwrap_or_default().into();
         if &*name == "<<" {
             value.one_or_more().iter().try_for_each(|map| map.entries().map(|more| merged.extend_from_slice(more)))?;
         } else if keys.insert(name.clone()) {
@@ -144,7 +144,7 @@ impl Node {
     }
 
     /// Its entries, if it is a mapping. Nothing is an empty one.
-    pub fn entries(&self) -> Result<&[(Rc<str>, Node)]> {
+    pub fn entries(&self) -> Result<&[(Arc<str>, Node)]> {
         match &self.body {
             Body::Map(entries) => Ok(entries),
             Body::Null => Ok(&[]),

@@ -3,7 +3,7 @@
 use tieout_model::words::{count, counted, percent};
 use tieout_model::{ColumnProfile, Estimated, Frequency, Percentile, ProfileReport, ValueType};
 use tieout_values::Value;
-use tieout_values::column::{Kind, type_name};
+use tieout_values::column::{Kind, Mark, type_name};
 use tieout_values::spelling::{Evidence, Order};
 
 use crate::column::TYPES;
@@ -36,7 +36,7 @@ impl Column {
             (None, Kind::Undeclared | Kind::Null) => "empty".to_owned(),
             (None, kind) => format!("{kind:?}").to_lowercase(),
         };
-        report.declared = type_name(&self.field).filter(|_| !kind.is_nested());
+        report.declared = type_name(&self.field).filter(|_| !kind.is_nested() && !Mark::Untyped.is_on(&self.field));
         (report.cells, report.nulls, report.masked) = (self.cells, self.nulls, self.masked);
         report.distinct = (!kind.is_nested()).then_some(self.distinct);
         report.estimated.extend((!self.distinct_is_exact).then_some(Estimated::Distinct));

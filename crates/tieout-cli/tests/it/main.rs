@@ -10,6 +10,7 @@ mod formats;
 mod mask;
 mod noise;
 mod parquet_reader;
+mod profile;
 mod properties;
 mod segments;
 mod streams;
