@@ -8,6 +8,8 @@ use crate::round::Step;
 
 /// A range is cut into at most about so many bars.
 const BARS: i128 = 25;
+/// A range of times may have more, so that a month is cut into days.
+const TIME_BARS: i128 = 31;
 
 /// The widths that a bar of less than a month may have, in seconds.
 const SECONDS: [i128; 14] = [1, 5, 15, 30, 60, 300, 900, 1800, 3600, 10_800, 21_600, 43_200, 86_400, 7 * 86_400];
@@ -54,7 +56,7 @@ fn round_numbers([least, most]: [&Number; 2], whole: bool) -> Vec<(Number, Strin
 
 fn round_times(range: [&Number; 2], value_type: ValueType) -> Option<Vec<(Number, String)>> {
     let (least, most) = (range[0].at_scale(0)?, range[1].at_scale(0)?);
-    let narrowest = ((most - least) / BARS).max(if value_type == ValueType::Date { DAY } else { 1 });
+    let narrowest = ((most - least) / TIME_BARS).max(if value_type == ValueType::Date { DAY } else { 1 });
     let edge = |nanos: i128, in_days: bool| {
         let value = match value_type {
             ValueType::Time => Value::Time(nanos),

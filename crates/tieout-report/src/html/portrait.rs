@@ -4,10 +4,6 @@ use super::FILTER;
 use super::markup::{GLIMPSE, ROOM, bar, each, escape, inline, list};
 use crate::view::{Bar, Chart, Part, Portrait, Shade};
 
-/// How many of the commonest values a card shows, and how many where it has a histogram too.
-const RANKS: usize = 10;
-const RANKS_BESIDE_HISTOGRAM: usize = 3;
-
 pub(super) fn portraits(portraits: &[Portrait]) -> String {
     if portraits.is_empty() {
         return String::new();
@@ -38,14 +34,13 @@ fn portrait(portrait: &Portrait) -> String {
             chart.title
         )
     });
-    let ranks = if portrait.histogram.is_some() { RANKS_BESIDE_HISTOGRAM } else { RANKS };
     format!(
         "<details class=\"card portrait\" data-filter open><summary><span class=\"title\">{}</span> \
          <span class=\"type\">{}</span></summary>\n<div class=\"body\">{}<dl>{figures}</dl>\n{histogram}{}</div></details>\n",
         inline(&portrait.name, GLIMPSE),
         inline(&portrait.value_type, GLIMPSE),
         list("remarks", &portrait.notes),
-        each(&portrait.rankings, |chart| ranking(chart, ranks)),
+        each(&portrait.rankings, ranking),
     )
 }
 
@@ -53,8 +48,8 @@ fn tallest(chart: &Chart) -> f64 {
     chart.bars.iter().map(|bar| bar.count).max().unwrap_or(0).max(1) as f64
 }
 
-fn ranking(chart: &Chart, ranks: usize) -> String {
-    let rows = each(chart.bars.iter().take(ranks), |Bar { label, count, amounts: [number, share] }| {
+fn ranking(chart: &Chart) -> String {
+    let rows = each(&chart.bars, |Bar { label, count, amounts: [number, share] }| {
         let part = Part { label: number.plain(ROOM), count: 1, shade: Shade::Cause(0) };
         let bar = bar(&[part], *count as f64 / tallest(chart));
         let (label, number, share) = (inline(label, GLIMPSE), inline(number, ROOM), inline(share, ROOM));

@@ -142,8 +142,11 @@ fn gist(column: &ColumnProfile) -> Phrase<'_> {
         _ if column.masked => "masked".into(),
         ([only], _) if only.count == filled => phrase!["always ", Piece::Value(Some(&only.value))],
         (_, Some((least, most))) if !column.quantiles.is_empty() => {
-            let median =
-                quantile(column, 50).filter(|_| column.mean.is_some()).map(|median| phrase![", median ", median]);
+            // Times that are days apart are told by their days.
+            let is_long = column.value_type == "timestamp" && day(least) != day(most);
+            let (least, most) = if is_long { (day(least), day(most)) } else { (least, most) };
+            let has_room = column.mean.is_some() && least.len() + 2 * most.len() <= 20;
+            let median = quantile(column, 50).filter(|_| has_room).map(|median| phrase![", median ", median]);
             phrase![Piece::Cell(Some(least)), " to ", Piece::Cell(Some(most)), median]
         }
         (commonest @ [first, ..], _) if is_few || leads(&first) => {
@@ -164,6 +167,10 @@ fn gist(column: &ColumnProfile) -> Phrase<'_> {
             None => length(column).into(),
         },
     }
+}
+
+fn day(timestamp: &str) -> &str {
+    timestamp.split(' ').next().unwrap_or(timestamp)
 }
 
 /// Every figure of every column, for a workbook.
@@ -243,12 +250,23 @@ fn portrait(column: &ColumnProfile) -> Portrait<'_> {
         ("elements", column.name.contains("[]").then(|| Piece::Count(column.cells).into())),
         ("mean", cell(&column.mean)),
         ("length", length(column).map(Phrase::from)),
-        ("min", cell(&column.min)),
-        ("max", cell(&column.max)),
+        ("min", cell(&column.min).filter(|_| is_spread)),
+        ("max", cell(&column.max).filter(|_| is_spread)),
     ];
     let quantiles = [("5%", 5), ("25%", 25), ("median", 50), ("75%", 75), ("95%", 95)];
-    let quantiles = quantiles.map(|(label, at)| (label, quantile(column, at).filter(|_| is_spread)));
-    let [histogram, rankings @ ..] = CHARTS.map(|(title, _, bars)| Chart { title, bars: bars(column) });
+    let is_shown = |at| is_spread && (at == 50 || column.mean.is_some());
+    let quantiles = quantiles.map(|(label, at)| (label, quantile(column, at).filter(|_| is_shown(at))));
+    let [histogram, mut commonest, patterns, types] =
+        CHARTS.map(|(title, _, bars)| Chart { title, bars: bars(column) });
+    // Beside a histogram, or among many, a value is worth its line only if it stands out.
+    let stands_out = |bar: &Bar| bar.count >= (column.cells.saturating_sub(column.nulls) / 100).max(2);
+    let worthy = commonest.bars.iter().filter(|bar| stands_out(bar)).count();
+    commonest.bars.truncate(match (is_spread, column.histogram.is_empty()) {
+        (false, _) => usize::MAX,
+        (true, true) => worthy.clamp(3, 10),
+        (true, false) => worthy.min(3),
+    });
+    let rankings = [Some(commonest), is_spread.then_some(patterns), Some(types)].into_iter().flatten();
     let ends = column.histogram.first().zip(column.histogram.last()).filter(|_| is_spread);
     let masked = column.masked.then_some("its values are masked");
     let declared = column.declared.as_deref().filter(|declared| *declared != column.value_type);
@@ -259,6 +277,6 @@ fn portrait(column: &ColumnProfile) -> Portrait<'_> {
         notes: column.notes.iter().chain(&column.doubt).map(String::as_str).chain(masked).map(Phrase::from).collect(),
         histogram: ends
             .map(|(first, last)| (histogram, [&first.from, &last.below].map(|end| Piece::Cell(Some(end)).into()))),
-        rankings: rankings.into_iter().filter(|chart| !chart.bars.is_empty()).collect(),
+        rankings: rankings.filter(|chart| !chart.bars.is_empty()).collect(),
     }
 }

@@ -181,7 +181,7 @@ PASS  - has 20 rows
 ";
     assert_eq!(run.stdout.replace("standard input", "-"), expected);
     let [page, comment] = ["r.html", "r.md"].map(|name| String::from_utf8(sandbox.read(name)).unwrap());
-    assert!(page.contains("class=\"histogram\"") && page.contains("&lt;i&gt;19") && !page.contains("<i>1"));
+    assert!(page.contains("class=\"histogram\"") && page.contains("&lt;i&gt;10") && !page.contains("<i>1"));
     assert!(comment.contains("| `status` | text | 0% | 2 |"), "{comment}");
     assert!(sandbox.read("r.xlsx").starts_with(b"PK"));
 }

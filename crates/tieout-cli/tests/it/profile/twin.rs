@@ -14,7 +14,7 @@ fn findings(session: &Session, path: &std::path::Path) -> ProfileReport {
 
 /// A cell as Arrow prints it and as a report does, in one form.
 fn plain(text: &str) -> String {
-    text.trim_end_matches(".0").replace('T', " ").chars().take(30).collect()
+    text.trim_end_matches(".0").replace('T', " ").chars().take(50).collect()
 }
 
 /// Holds a column's profile against its cells, which are given as text and by the numbers that they were made from.
