@@ -1,5 +1,5 @@
 # A name node and a data node of Hadoop 2.7, whose servers come with the source package of this PySpark.
-ports=(19000)
+ports=(19000 19010)
 spark=pyspark-2.4.8
 
 install() {
@@ -15,7 +15,8 @@ start() {
     settings fs.defaultFS=hdfs://127.0.0.1:19000 hadoop.tmp.dir="$data/tmp" >conf/core-site.xml
     # Small blocks make a small file span several.
     settings dfs.replication=1 dfs.blocksize=1048576 dfs.permissions.enabled=false dfs.datanode.hostname=127.0.0.1 \
-        {dfs.namenode.http-address,dfs.datanode.{address,http.address,ipc.address}}=127.0.0.1:0 >conf/hdfs-site.xml
+        dfs.datanode.address=127.0.0.1:19010 {dfs.namenode.http-address,dfs.datanode.{http,ipc}.address}=127.0.0.1:0 \
+        >conf/hdfs-site.xml
 
     local jar path=$data/conf
     for jar in /usr/share/java/{jersey1-*,jsr311-api}.jar "$home/$spark"/deps/jars/*; do

@@ -49,6 +49,18 @@ struct Recipe {
     file: Option<String>,
     sql: Option<String>,
     writer: Option<String>,
+    gzip: Vec<String>,
+    files: Option<BTreeMap<String, Side>>,
+    glob: String,
+}
+
+impl Side {
+    fn bytes(&self, fixture: &str) -> Vec<u8> {
+        match self {
+            Side::Csv(text) => text.clone().into_bytes(),
+            Side::Recipe(recipe) => recipe.bytes(fixture),
+        }
+    }
 }
 
 impl Recipe {
@@ -58,6 +70,9 @@ impl Recipe {
         }
         if let Some(sql) = &self.sql {
             return read_fixture(fixture, &format!("{}: {sql}", self.writer.as_deref().unwrap_or("duckdb")));
+        }
+        if !self.gzip.is_empty() {
+            return self.gzip.iter().flat_map(tables::gzip).collect();
         }
         let templates = self.lines.iter().flat_map(|(count, template)| std::iter::repeat_n(template, *count));
         let mut text = self.text.clone();
@@ -107,6 +122,12 @@ impl Case {
                 Side::Csv(text) => &Recipe { text: text.clone(), ..Recipe::default() },
                 Side::Recipe(recipe) => &**recipe,
             };
+            if let Some(files) = &recipe.files {
+                for (file, content) in files {
+                    sandbox.write(&format!("{side}/{file}"), content.bytes("no fixture"));
+                }
+                return format!("'{side}/{}'", recipe.glob);
+            }
             let extension = if recipe.sql.is_some() || !recipe.parquet.is_empty() { "parquet" } else { "csv" };
             let file = recipe.name.clone().unwrap_or_else(|| format!("{side}.{extension}"));
             sandbox.write(&file, recipe.bytes(&format!("{name}.{side}.parquet")));

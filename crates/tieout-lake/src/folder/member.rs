@@ -76,7 +76,10 @@ impl Member {
             let size = dataset.size();
             // A footer has an entry for each column of each row group, and text has landmarks all through.
             let landmarks = if dataset.seeks_cheaply() { (size.bytes >> 6).min(4 << 20) as usize } else { 0 };
-            let cost = 4096 + landmarks + dataset.schema().fields().len() * (1024 + (size.rows >> 8) as usize);
+            // A workbook is held whole.
+            let input = dataset.input();
+            let cells = if input.read.contains_key("sheet") { 4 * size.bytes as usize } else { 0 };
+            let cost = 4096 + landmarks + cells + dataset.schema().fields().len() * (1024 + (size.rows >> 8) as usize);
             let member = Self {
                 file: file.clone(),
                 schema: lock(&schemas).entry(dataset.schema().clone()).or_insert_with_key(Arc::clone).clone(),
@@ -90,7 +93,7 @@ impl Member {
                 start: OnceLock::new(),
                 end: OnceLock::new(),
                 kept: (spent.fetch_add(cost, Relaxed) + cost <= context.share(KEPT_SHARE)).then(|| dataset.clone()),
-                input: dataset.input(),
+                input,
             };
             if member.is_small() || member.input.format == "parquet" {
                 member.end(|| Ok(dataset), &own)?;

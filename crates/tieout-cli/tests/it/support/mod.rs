@@ -1,5 +1,6 @@
 //! What several tests need.
 
+pub mod loopback;
 mod random;
 mod sandbox;
 pub mod tables;

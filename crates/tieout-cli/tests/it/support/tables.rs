@@ -31,6 +31,13 @@ pub fn parquet(table: &RecordBatch, properties: WriterProperties) -> Vec<u8> {
     writer.into_inner().unwrap()
 }
 
+/// `bytes` as one gzip member.
+pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
 /// Any sizes of pages, dictionaries and row groups, in either version.
 pub fn any_properties(random: &mut Random) -> WriterProperties {
     WriterProperties::builder()
