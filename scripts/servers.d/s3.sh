@@ -10,13 +10,15 @@ start() {
 {"identities": [{"name": "tieout", "actions": ["Admin", "Read", "Write", "List"],
                  "credentials": [{"accessKey": "tieout-test", "secretKey": "tieout-test-secret"}]}]}
 JSON
-    # It leaves sockets in its temporary folder.
-    launch env TMPDIR="$data" "$home/conda/bin/weed" server -dir="$data" -ip=127.0.0.1 -ip.bind=127.0.0.1 \
+    local weed=(env TMPDIR="$data" "$home/conda/bin/weed")
+    launch "${weed[@]}" server -dir="$data" -ip=127.0.0.1 -ip.bind=127.0.0.1 \
         -master.port=19333 -master.telemetry=false -master.peers=none -master.volumeSizeLimitMB=64 \
-        -volume.port=19340 -volume.max=100 -filer.port=18888 \
-        -s3 -s3.port=18333 -s3.config=identities.json -s3.port.iceberg=0
-    await listens 18333
+        -volume.port=19340 -volume.max=100 -filer -filer.port=18888
+    await listens 18888
     await make_bucket
+    # A gateway that starts together with the master keeps a core busy for as long as it runs.
+    launch "${weed[@]}" s3 -filer=127.0.0.1:18888 -ip.bind=127.0.0.1 -port=18333 -port.iceberg=0 -config=identities.json
+    await listens 18333
 }
 
 make_bucket() {

@@ -188,7 +188,7 @@ fn links_are_followed_unless_they_lead_nowhere_or_back() {
 fn no_output_replaces_a_file_of_an_input() {
     let sandbox = Sandbox::new();
     let files =
-        ["in/day=1/a.csv", "in/b.json", "in/changed.parquet", "in/_delta_log/0.json", "outside.json", "book.xlsx"];
+        ["in/day=1/a.csv", "in/b.json", "in/changed.parquet", "t/_delta_log/0.json", "outside.json", "book.xlsx"];
     files.iter().for_each(|name| drop(sandbox.write(name, "id\n1\n")));
     sandbox.run("mkdir linked; ln -s ../outside.json linked/a.json");
     for command in [
@@ -197,7 +197,7 @@ fn no_output_replaces_a_file_of_an_input() {
         "sql \"from 'in/day=*'\" --out in/day=1/a.csv",
         "sql 'from t' --table t=in/day=1/ --out in/day=1/a.csv",
         "diff missing in --report in/b.json",
-        "diff in in --report in/_delta_log/0.json",
+        "diff in t --report t/_delta_log/0.json",
         "diff 'in/*.parquet' in/day=1 --breaks in",
         "diff linked linked --report outside.json",
         "diff 'book.xlsx#Sheet1' in --report book.xlsx",
