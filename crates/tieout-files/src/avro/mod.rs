@@ -86,6 +86,12 @@ impl Dataset for AvroFile {
         Place::at(position + 1)
     }
 
+    fn end(&self) -> Result<Option<u64>> {
+        let mut stretches = (0..).map_while(|number| self.blocks.stretch(number, &self.source).transpose());
+        let end = stretches.try_fold(0, |_, found| found.map(|(stretch, _)| stretch.positions.end));
+        end.map(Some).map_err(|error| error.in_file(self.source.name()))
+    }
+
     fn options(&self) -> &ReadOptions {
         &self.options
     }

@@ -173,6 +173,10 @@ impl Dataset for IpcFile {
         Place::at(position + 1)
     }
 
+    fn end(&self) -> Result<Option<u64>> {
+        Ok(Some(self.batches.last().map_or(0, |last| last.positions.end)))
+    }
+
     fn options(&self) -> &ReadOptions {
         &self.options
     }

@@ -134,6 +134,10 @@ impl Dataset for OrcFile {
         Place::at(position + 1)
     }
 
+    fn end(&self) -> Result<Option<u64>> {
+        Ok(Some(self.tail.stripes.last().map_or(0, |last| last.positions.end)))
+    }
+
     fn options(&self) -> &ReadOptions {
         &self.options
     }
