@@ -140,7 +140,7 @@ pub(crate) fn name_in(location: &str, file: &Path) -> Option<String> {
     let reach = |entry: &DirEntry| {
         let names: Vec<_> =
             entry.path().strip_prefix(folder).into_iter().flatten().map(|name| name.to_string_lossy()).collect();
-        let is_log = names.first().is_some_and(|first| first == DELTA_LOG);
+        let is_log = names.iter().any(|name| name == DELTA_LOG);
         glob.reach(names.iter().map(|name| &**name), is_log)
     };
     // Only a link can lead to the file under another name.

@@ -16,7 +16,7 @@ type Sign = fn(&str) -> bool;
 const SIGNS: [(&str, &str, Option<Sign>); 4] = [
     (DELTA, DELTA_LOG, None),
     (HUDI, ".hoodie", None),
-    ("an Iceberg table", "metadata", Some(|name| name.contains(".metadata.json") || name == "version-hint.text")),
+    ("an Iceberg table", "metadata", Some(is_iceberg)),
     ("a Paimon table", "schema", Some(|name| name.strip_prefix("schema-").is_some_and(is_number))),
 ];
 
@@ -74,6 +74,11 @@ fn format_of(folder: &Node, has_folder: impl Fn(&str) -> Result<bool>) -> Result
         }
     }
     Ok(None)
+}
+
+/// Whether a file is named as Iceberg names a version: `v3.metadata.json` or `00003-UUID.metadata.json`.
+fn is_iceberg(name: &str) -> bool {
+    name.contains(".metadata.json") && name.trim_start_matches('v').split(['.', '-']).next().is_some_and(is_number)
 }
 
 /// Whether a folder is named as Hive names a transaction's: `base_0000005` or `delta_0000006_0000006_0000`.

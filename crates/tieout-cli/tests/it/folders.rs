@@ -192,7 +192,7 @@ fn no_output_replaces_a_file_of_an_input() {
     files.iter().for_each(|name| drop(sandbox.write(name, "id\n1\n")));
     sandbox.run("mkdir linked; ln -s ../outside.json linked/a.json");
     for command in [
-        "dedupe in --out in/day=1/a.csv",
+        "dedupe in/day=1 --out in/day=1/a.csv",
         "dedupe 'in/*/*.csv' --out in/day=1/../day=1/a.csv",
         "sql \"from 'in/day=*'\" --out in/day=1/a.csv",
         "sql 'from t' --table t=in/day=1/ --out in/day=1/a.csv",

@@ -48,7 +48,8 @@ pub fn builder(bucket: &str) -> Result<AmazonS3Builder> {
     }
     Ok(match builder.get_config_value(&Key::S3Endpoint).or(builder.get_config_value(&Key::Endpoint)) {
         Some(endpoint) => builder.with_allow_http(endpoint.starts_with("http://")),
-        // The library does not follow a bucket to its region. Where asking fails, the configured one is tried.
+        None if has(&builder, Key::Region) => builder,
+        // The library does not follow a bucket to its region. Where asking fails, the read will say why.
         None => {
             let bucket = bucket.to_owned();
             match wait(async move { Ok(resolve_bucket_region(&bucket, &ClientOptions::new()).await) })? {
