@@ -9,7 +9,7 @@ use crate::column::{Kind, Mark, nanos_in};
 use crate::form::Shape;
 use crate::number::power_of_ten;
 use crate::spelling::Evidence;
-use crate::text::{decimal_at, iso_stamp};
+use crate::text::{decimal_at, iso_stamp, zero_filled};
 use crate::{Float, Number, Width};
 
 /// Adds `print(row)` to the sum of each row that is not NULL, and `null` to the others.
@@ -167,7 +167,10 @@ impl Printer<'_> {
                     sums,
                     #[inline(always)]
                     |rest, length, seen| {
-                        let (digits, places) = decimal_at(rest, length, seen)?;
+                        let (digits, places) = match decimal_at(rest, length, seen) {
+                            None if reader.reads_codes => zero_filled(&rest[..length], seen),
+                            read => read,
+                        }?;
                         Some(salt.word(digits.checked_mul(*factors.get(places as usize)?)?))
                     },
                 );

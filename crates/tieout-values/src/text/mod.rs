@@ -5,6 +5,7 @@ mod number;
 mod stamp;
 
 pub use json::json;
+pub(crate) use number::zero_filled;
 pub use number::{decimal_at, number, plain_number};
 pub use stamp::{Stamp, iso_stamp, month_named, stamp, time_of_day};
 

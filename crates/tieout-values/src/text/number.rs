@@ -86,6 +86,16 @@ pub fn decimal_at(rest: &[u8], length: usize, seen: &mut Evidence) -> Option<(i6
     Some((((fours & 0xffff_ffff) * 10_000 + (fours >> 32)) as i64, places as i32))
 }
 
+/// [`quick_decimal`] of a number that is filled up with zeros, for a column in which that is no code.
+#[inline(never)]
+pub(crate) fn zero_filled(text: &[u8], seen: &mut Evidence) -> Option<(i64, i32)> {
+    let unsigned = text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text);
+    let zeros = unsigned.windows(2).take_while(|pair| pair[0] == b'0' && pair[1].is_ascii_digit()).count();
+    let (digits, places) = quick_decimal(&unsigned[zeros..], &mut Evidence::default()).filter(|_| zeros > 0)?;
+    *seen |= point_evidence(unsigned.len(), places as usize, b'0');
+    Some((if text[0] == b'-' { -digits } else { digits }, places))
+}
+
 fn any_number(text: &str, spelling: &Spelling, expected: bool, seen: &mut Evidence) -> Option<Number> {
     if !text.bytes().next().is_some_and(|first| first.is_ascii_digit() || b"-+.,".contains(&first)) {
         return None;
@@ -209,6 +219,15 @@ mod tests {
             let (mut word_seen, mut seen) = (Evidence::default(), Evidence::default());
             let read = decimal_at(format!("{text}{after}").as_bytes(), text.len(), &mut word_seen);
             prop_assert_eq!((read, word_seen), (quick_decimal(text.as_bytes(), &mut seen), seen));
+        }
+
+        #[test]
+        fn the_reader_of_zeros_agrees_with_the_full_one(text in "[-+]?0{0,4}-?[0-9.]{0,8}") {
+            let (mut quick_seen, mut seen) = (Evidence::default(), Evidence::default());
+            if let Some((digits, places)) = zero_filled(text.as_bytes(), &mut quick_seen) {
+                let full = any_number(&text, &Spelling::default(), true, &mut seen);
+                prop_assert_eq!((Some(Number::new(digits.into(), places)), quick_seen), (full, seen));
+            }
         }
 
         #[test]
