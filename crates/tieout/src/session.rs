@@ -111,9 +111,8 @@ impl Session {
         for file in request.breaks.iter().flat_map(|folder| tieout_explain::BREAK_FILES.map(|name| folder.join(name))) {
             refuse_inputs(&file, data.iter().map(|data| data.location.as_str()))?;
         }
-        let open = |side| self.open(data[side]);
-        let is_slow = data.iter().all(|data| tieout_connect::handles(&data.location));
-        self.diff_datasets(request, if is_slow { self.on_both(open) } else { Sides::try_from_fn(open) }?)
+        // To unpack a file or to wait for a server keeps at most one thread busy.
+        self.diff_datasets(request, self.on_both(|side| self.open(data[side]))?)
     }
 
     /// As [`Session::diff`], for datasets that are already open. The request's locations are not used.
