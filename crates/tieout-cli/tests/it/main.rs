@@ -19,5 +19,6 @@ mod servers;
 mod stores;
 mod streams;
 mod support;
+mod text_formats;
 mod twin;
 mod writing;

@@ -9,7 +9,7 @@ const MAX_LENGTH: usize = 1 << 20;
 /// The groups that grok names are called this and a number, since their own names may repeat or hold any character.
 const PREFIX: &str = "__grok";
 
-/// The standard patterns that look around or forbid backtracking, which no matcher of linear time does, said otherwise.
+/// Standard patterns, said without the look-around and the possessive groups that no matcher of linear time has.
 const REWORDED: &[(&str, &str)] = &[
     ("BASE10NUM", r"[+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)"),
     ("BASE16NUM", r"[+-]?(?:0x)?[0-9A-Fa-f]+"),
@@ -20,6 +20,11 @@ const REWORDED: &[(&str, &str)] = &[
     ("YEAR", r"[0-9]{2}(?:[0-9]{2})?"),
     ("SECOND", r"(?:60|[0-5]?[0-9])(?:[:.,][0-9]+)?"),
     ("TIME", r"%{HOUR}:%{MINUTE}:%{SECOND}"),
+    (
+        "SYSLOGBASE2",
+        "(?:%{SYSLOGTIMESTAMP:timestamp}|%{TIMESTAMP_ISO8601:timestamp8601}) (?:%{SYSLOGFACILITY} )?\
+         %{SYSLOGHOST:logsource}(?: %{SYSLOGPROG}:)?",
+    ),
     ("HAPROXYTIME", r"%{HOUR:haproxy_hour}:%{MINUTE:haproxy_minute}:%{SECOND:haproxy_second}"),
 ];
 
@@ -65,7 +70,8 @@ impl Expanded {
         if depth > MAX_DEPTH || self.regex.len() > MAX_LENGTH {
             return Err(Error::new("the pattern is too large").help("make it simpler"));
         }
-        for part in grok_split(pattern) {
+        // The library would not see a name that follows a plain percent sign.
+        for part in grok_split(&pattern.replace("%%{", "%(?:)%{")) {
             match part {
                 GrokComponent::RegularExpression { string, .. } => self.regex.push_str(string),
                 GrokComponent::GrokPattern { name, alias, definition, .. } => {

@@ -113,18 +113,24 @@ impl Pattern {
         Ok(Self { text: text.to_owned(), tree, columns, slots, unmatched, quick, general: OnceLock::new() })
     }
 
-    /// Whether the whole of `line` matches. If so, the slots say where each group starts and ends.
+    /// Whether `line` matches, if need be without the spaces at its end. If so, the slots say where each group stands.
     #[inline]
     fn matches(&self, line: &str, scratch: &mut Scratch) -> Result<bool> {
+        let trimmed = line.trim_ascii_end();
+        Ok(self.covers(line, scratch)? || (trimmed.len() < line.len() && self.covers(trimmed, scratch)?))
+    }
+
+    #[inline]
+    fn covers(&self, line: &str, scratch: &mut Scratch) -> Result<bool> {
         scratch.slots.clear();
         scratch.slots.resize(self.slots, None);
         match self.quick.as_ref().and_then(|quick| quick.run(line, &mut scratch.slots, &mut scratch.retries)) {
             Some(matched) => Ok(matched),
-            None => self.matches_slowly(line, scratch),
+            None => self.covers_slowly(line, scratch),
         }
     }
 
-    fn matches_slowly(&self, line: &str, scratch: &mut Scratch) -> Result<bool> {
+    fn covers_slowly(&self, line: &str, scratch: &mut Scratch) -> Result<bool> {
         let compile = || {
             let built =
                 Regex::builder().configure(Regex::config().nfa_size_limit(Some(64 << 20))).build_from_hir(&self.tree);
@@ -200,9 +206,9 @@ mod tests {
             if let Ok(pattern) = Pattern::new(&format!("({})({})(.*)", parts[0], parts[1]), Unmatched::Error) {
                 let (mut quick, mut slow) = (Scratch::default(), Scratch::default());
                 for line in &lines {
-                    let matched = pattern.matches(line, &mut quick).unwrap();
+                    let matched = pattern.covers(line, &mut quick).unwrap();
                     slow.slots.clone_from(&quick.slots);
-                    prop_assert_eq!(matched, pattern.matches_slowly(line, &mut slow).unwrap(), "{:?}", line);
+                    prop_assert_eq!(matched, pattern.covers_slowly(line, &mut slow).unwrap(), "{:?}", line);
                     prop_assert!(!matched || quick.slots[2..] == slow.slots[2..], "{line:?}");
                 }
             }
@@ -210,9 +216,11 @@ mod tests {
     }
 
     #[test]
-    fn the_standard_patterns_compile() {
+    fn nearly_all_standard_patterns_compile() {
         let fails = |name: &&str| Pattern::new(&format!("%{{{name}:all}}"), Unmatched::Error).is_err();
         let failed: Vec<&str> = ::grok::patterns().iter().map(|pattern| pattern.0).filter(fails).collect();
-        assert!(failed.len() < 30, "{failed:?}");
+        let refused = "IPTABLES IPTABLES4_FRAG IPTABLES4_PART MONGO_QUERY MONGO_SLOWQUERY RAILS3 RPROCESSING RUUID SFW2 \
+                       SHOREWALL SYSLOGPAMSESSION";
+        assert_eq!(failed.join(" "), refused);
     }
 }

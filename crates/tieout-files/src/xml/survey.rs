@@ -186,7 +186,7 @@ impl Document {
                         .at_line(cursor.line)
                         .help("it was probably cut off; copy or export it again"));
                 }
-                _ if (walk.at == 0 && size > MAX_RECORD) || cursor.offset > ends.end => {
+                _ if (walk.at == 0 && size > MAX_RECORD) || base + size > ends.end => {
                     return Err(record_too_long(cursor.line).help("look for a comment or CDATA that is never closed"));
                 }
                 _ if walk.at == 0 => size = (size * 4).min(MAX_RECORD + 1),
