@@ -8,8 +8,10 @@ use clap::{Parser, Subcommand, ValueEnum};
 use tieout::{Data, Error, Report, ReportKind, Result, Session, Settings, names};
 
 use crate::diff_args::DiffArgs;
+use crate::manifest_args::ManifestCommand;
 use crate::profile_args::ProfileArgs;
 use crate::table_args::{DedupeArgs, SqlArgs};
+use crate::totals_args::TotalsArgs;
 
 /// Proves that data arrived whole, and says why when it did not.
 #[derive(Parser)]
@@ -27,6 +29,11 @@ pub enum Command {
     Diff(Box<DiffArgs>),
     /// Describe each column, and draft rules from the data
     Profile(ProfileArgs),
+    /// Reconcile the row counts, NULL counts and sums of two datasets
+    Totals(Box<TotalsArgs>),
+    /// Prove that files, rows or messages arrived whole
+    #[command(subcommand)]
+    Manifest(ManifestCommand),
     /// Write one copy of each row, with its _row_count
     Dedupe(DedupeArgs),
     /// Query any datasets, breaks included
@@ -82,6 +89,8 @@ impl Command {
         match self {
             Command::Diff(_) => ReportKind::Diff,
             Command::Profile(_) => ReportKind::Profile,
+            Command::Totals(_) => ReportKind::Totals,
+            Command::Manifest(_) => ReportKind::Manifest,
             Command::Dedupe(_) => ReportKind::Dedupe,
             Command::Sql(_) => ReportKind::Sql,
         }
@@ -92,6 +101,8 @@ impl Command {
         match self {
             Command::Diff(args) => vec![&args.source, &args.target],
             Command::Profile(args) => vec![&args.data],
+            Command::Totals(args) => args.locations(),
+            Command::Manifest(command) => command.locations(),
             Command::Dedupe(args) => vec![&args.data],
             Command::Sql(args) => args.locations(),
         }
@@ -102,6 +113,8 @@ impl Command {
         match self {
             Command::Diff(args) => args.filters(),
             Command::Profile(args) => args.filter.as_deref().into_iter().collect(),
+            Command::Totals(args) => args.filters(),
+            Command::Manifest(_) => Vec::new(),
             Command::Dedupe(_) => Vec::new(),
             Command::Sql(args) => vec![&args.query],
         }
@@ -111,6 +124,8 @@ impl Command {
         match self {
             Command::Diff(args) => session.diff(&args.request()?),
             Command::Profile(args) => session.profile(&args.request()?),
+            Command::Totals(args) => session.totals(&args.request()?),
+            Command::Manifest(command) => command.run(session),
             Command::Dedupe(args) => session.dedupe(&args.request()?),
             Command::Sql(args) => session.sql(&args.request()?),
         }

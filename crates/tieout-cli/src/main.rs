@@ -2,10 +2,12 @@
 
 mod args;
 mod diff_args;
+mod manifest_args;
 mod output;
 mod profile_args;
 mod progress;
 mod table_args;
+mod totals_args;
 
 use std::process::ExitCode;
 

@@ -66,6 +66,8 @@ pub fn usage(error: &clap::Error) -> ExitCode {
             ("profile", ReportKind::Profile),
             ("dedupe", ReportKind::Dedupe),
             ("sql", ReportKind::Sql),
+            ("totals", ReportKind::Totals),
+            ("manifest", ReportKind::Manifest),
         ];
         let kind = words
             .iter()

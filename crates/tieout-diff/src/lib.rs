@@ -32,4 +32,5 @@ pub use plan::{Column, Origin, Plan};
 pub use proven::Proven;
 pub use run::{Outcome, Rereads, diff};
 pub use sink::{Repeat, Sink};
+pub use spelling::Spellings;
 pub use tally::{CellTally, Tally};

@@ -74,6 +74,17 @@ pub struct Plan {
 impl Plan {
     /// Resolves `request`. A name that it or `mask` uses and the data lacks is an error.
     pub fn new(request: &DiffRequest, mask: &[String], origins: Sides<Origin>, context: &Context) -> Result<Self> {
+        Self::with_columns(request, &[], mask, origins, context).map(|(plan, _)| plan)
+    }
+
+    /// As [`Plan::new`], with a column for each of `named` as there is for each part of a key, and where these stand.
+    pub fn with_columns(
+        request: &DiffRequest,
+        named: &[String],
+        mask: &[String],
+        origins: Sides<Origin>,
+        context: &Context,
+    ) -> Result<(Self, Vec<usize>)> {
         let repeatable = |side| {
             Ok::<_, Error>(Origin { dataset: spool(origins[side].dataset.clone(), context)?, ..origins[side].clone() })
         };
@@ -82,11 +93,14 @@ impl Plan {
         let resolver = Resolver { origins: &origins, schemas, names: schemas.map(display_names), mask };
         let rules = resolver.rules(request)?;
         let (key, key_origin) = resolver.key(request, &rules)?;
+        let named = named.iter().map(|name| resolver.find(Side::Source, name)).collect::<Result<Vec<_>>>()?;
         let pairs = resolver.pair(&rules);
         let masked = resolver.masked(&pairs)?;
 
         let (mut columns, mut only_in, mut ignored) = (Vec::new(), Sides::<Vec<String>>::default(), Vec::new());
-        let keyed = |column| key.iter().flatten().any(|path: &Path| path.column == column && path.members.is_empty());
+        let keyed = |column| {
+            key.iter().flatten().chain(&named).any(|path: &Path| path.column == column && path.members.is_empty())
+        };
         for pair in &pairs {
             let (side, index) = if let Some(index) = pair.source {
                 (Side::Source, index)
@@ -109,8 +123,10 @@ impl Plan {
                 _ => only_in[side].push(name),
             }
         }
-        let place = |path: &Path| resolver.place_key(path, &pairs, &rules, masked.source[path.column], &mut columns);
-        let key: Option<Vec<usize>> = key.map(|key| key.iter().map(place).collect::<Result<_>>()).transpose()?;
+        let mut place =
+            |path: &Path| resolver.place_key(path, &pairs, &rules, masked.source[path.column], &mut columns);
+        let key: Option<Vec<usize>> = key.map(|key| key.iter().map(&mut place).collect::<Result<_>>()).transpose()?;
+        let named = named.iter().map(place).collect::<Result<_>>()?;
 
         if columns.is_empty() && only_in.iter().all(Vec::is_empty) {
             return Err(Error::new("no column is left to compare").help("name fewer columns in --ignore"));
@@ -119,7 +135,24 @@ impl Plan {
         let views = Sides::from_fn(|side| {
             Arc::new(view(&origins[side], &columns, side).only(origins[side].rows.clone())) as Arc<dyn Dataset>
         });
-        Ok(Self { origins, columns, views, key, key_origin, only_in, ignored, masked, proven: None })
+        Ok((Self { origins, columns, views, key, key_origin, only_in, ignored, masked, proven: None }, named))
+    }
+
+    /// The columns, and then the nested fields, that only `side` has.
+    pub fn lone_columns(&self, side: Side, pairings: &[Pairing]) -> Vec<String> {
+        self.with_fields(&self.only_in[side], pairings.iter().map(|pairing| &pairing.only_in[side]))
+    }
+
+    /// The columns, and then the nested fields, that are left out.
+    pub fn ignored_columns(&self, pairings: &[Pairing]) -> Vec<String> {
+        self.with_fields(&self.ignored, pairings.iter().map(|pairing| &pairing.ignored))
+    }
+
+    /// `names`, and then some `paths` in each column.
+    fn with_fields<'a>(&self, names: &[String], paths: impl Iterator<Item = &'a Vec<String>>) -> Vec<String> {
+        let fields = self.columns.iter().zip(paths);
+        let fields = fields.flat_map(|(column, paths)| paths.iter().map(|path| format!("{}{path}", column.name())));
+        names.iter().cloned().chain(fields).collect()
     }
 
     /// One side with the columns of [`Plan::views`], and all rows whether they count or not.

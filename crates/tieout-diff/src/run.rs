@@ -59,7 +59,7 @@ pub fn diff<S: Sink>(plan: &Plan, context: &Context, new_sink: impl Fn(Sides<u64
             candidates.remove(0);
             continue;
         };
-        if !spellings.confirm(&engine, context)? {
+        if !spellings.confirm(&pairings, context)? {
             continue;
         }
         // Where values leave a spelling open, the other reading shows whether that matters.

@@ -9,7 +9,6 @@ use tieout_model::{Error, Input, Result, Side, Sides};
 use tieout_values::spelling::{Evidence, Order};
 use tieout_values::{Habits, Pairing};
 
-use crate::engine::Engine;
 use crate::{Plan, Tally};
 
 /// What is known about the spelling of each column of a plan.
@@ -41,11 +40,16 @@ impl Known {
 impl<'a> Spellings<'a> {
     /// Guesses from the first rows.
     pub fn guess(plan: &'a Plan, context: &Context) -> Result<Self> {
+        Self::guess_for(plan, |_| true, context)
+    }
+
+    /// The same where only some columns will be read as numbers or dates.
+    pub fn guess_for(plan: &'a Plan, is_read: impl Fn(usize) -> bool, context: &Context) -> Result<Self> {
         let habits = Sides::try_from_fn(|side| habits(&*plan.views[side]))?;
         let mut spellings = Self { plan, habits, columns: vec![Known::default(); plan.columns.len()] };
         let pairings = spellings.pairings(&[], false);
-        for (known, pairing) in spellings.columns.iter_mut().zip(&pairings) {
-            known.relevant = Sides::from_fn(|side| pairing.form.spelled(side));
+        for (column, pairing) in pairings.iter().enumerate().filter(|(column, _)| is_read(*column)) {
+            spellings.columns[column].relevant = Sides::from_fn(|side| pairing.form.spelled(side));
         }
         let all: Vec<usize> = (0..plan.columns.len()).collect();
         spellings.look(&all, |dataset, columns| glance(dataset, columns, context))?;
@@ -92,7 +96,8 @@ impl<'a> Spellings<'a> {
         Side::BOTH.into_iter().find(|&side| habits[side].settled.is_open())
     }
 
-    fn ambiguity(&self, column: usize, side: Side) -> Error {
+    /// The error for a column whose spelling on one side is open, and matters.
+    pub fn ambiguity(&self, column: usize, side: Side) -> Error {
         let option = format!("--read-{}", side.name());
         self.habits_of(column)[side]
             .settled
@@ -130,11 +135,11 @@ impl<'a> Spellings<'a> {
         self.plan.columns.iter().enumerate().map(pair).collect()
     }
 
-    /// Learns from the values that `engine` read, and says whether the spellings that it used hold.
-    pub fn confirm(&mut self, engine: &Engine, context: &Context) -> Result<bool> {
+    /// Learns from the values that were read under `pairings`, and says whether their spellings hold.
+    pub fn confirm(&mut self, pairings: &[Pairing], context: &Context) -> Result<bool> {
         let mut doubted = Vec::new();
         for (column, known) in self.columns.iter_mut().enumerate().filter(|(_, known)| !known.complete) {
-            let form = engine.form(column);
+            let form = &pairings[column].form;
             // Opposite a declared column, every value of the rows that count has been read.
             let read_all = !known.both_spelled() && self.plan.origins.iter().all(|origin| origin.rows.is_none());
             let hangs = |side| form.seen(side).only(known.relevant[side]).hangs_on_the_rest(known.seen[side]);
@@ -150,7 +155,7 @@ impl<'a> Spellings<'a> {
         self.settle_open(context)?;
         Ok((0..self.columns.len()).all(|column| {
             let habits = self.habits_of(column);
-            Side::BOTH.iter().all(|&side| habits[side].settled.spelling == engine.form(column).settled(side).spelling)
+            Side::BOTH.iter().all(|&side| habits[side].settled.spelling == pairings[column].form.settled(side).spelling)
         }))
     }
 

@@ -15,14 +15,7 @@ const RECODINGS_NAMED: usize = 3;
 pub fn build(case: &Case, causes: &[Explained]) -> Result<Report> {
     let (request, plan, outcome, tally) = (case.request, case.plan, case.outcome, &case.outcome.tally);
     let name = |column: usize| plan.columns[column].name().to_owned();
-    let nested = |paths: &dyn Fn(usize) -> Vec<String>| {
-        case.columns()
-            .flat_map(|column| paths(column).into_iter().map(move |path| name(column) + &path))
-            .collect::<Vec<_>>()
-    };
-    let only_in = Sides::from_fn(|side| {
-        [plan.only_in[side].clone(), nested(&|column| outcome.pairings[column].only_in[side].clone())].concat()
-    });
+    let only_in = Sides::from_fn(|side| plan.lone_columns(side, &outcome.pairings));
 
     let mut diff = DiffReport::default();
     Sides { source: diff.source, target: diff.target } = outcome.inputs.clone();
@@ -31,7 +24,7 @@ pub fn build(case: &Case, causes: &[Explained]) -> Result<Report> {
     diff.key_origin = plan.key_origin;
     diff.rows = RowCounts::new(tally.matched, tally.changed, tally.only_in);
     diff.repeated_keys = tally.repeated;
-    diff.columns_ignored = [plan.ignored.clone(), nested(&|column| outcome.pairings[column].ignored.clone())].concat();
+    diff.columns_ignored = plan.ignored_columns(&outcome.pairings);
     diff.columns_masked = case.columns().filter(|&column| case.is_masked(column)).map(name).collect();
     diff.columns = case.columns().map(|column| counts_of(case, column)).collect();
     add_causes(case, causes, &mut diff.columns)?;

@@ -32,6 +32,17 @@ pub fn open(source: Source, options: &ReadOptions, context: &Context) -> Result<
     Ok(compression::described(dataset, codecs))
 }
 
+/// What `source` holds, if it is compressed.
+pub fn unpacked(source: Source, context: &Context) -> Result<Source> {
+    let codec = Name::of(source.name()).codec;
+    Ok(compression::unpack(source, codec, context)?.0)
+}
+
+/// Whether a file's name says that it holds rows, as `orders.csv.gz` does.
+pub fn is_named_as_table(name: &str) -> bool {
+    named_format(&Name::of(name)).is_some()
+}
+
 fn format_of(source: &Source, name: &Name, options: &ReadOptions) -> Result<Format> {
     let head = source.read(0..source.len().min(HEAD))?;
     let orc = orc::is_orc(&head, source)?.then_some(Format::Orc);

@@ -25,7 +25,10 @@ use tieout_dataset::{Context, Dataset};
 use tieout_model::words::counted;
 use tieout_model::{Error, Input, ReadOptions, Result};
 
+pub use crate::format::is_named_as_table;
 pub use crate::ipc::schema::{adapt as adapt_arrow, column as arrow_column};
+pub use crate::lines::ends::Ends;
+pub use crate::lines::fixed::with_point;
 pub use crate::source::{Backing, Source};
 
 /// The most columns that a dataset may have.

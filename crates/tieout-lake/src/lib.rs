@@ -21,6 +21,7 @@ use tieout_model::{Error, ReadOptions, Result};
 use crate::listing::Take;
 pub use crate::listing::{Entry, File, Listing, entries, list, list_all};
 use crate::locate::{Located, locate};
+pub use crate::locate::{masked, shown};
 
 /// Opens a file, a pipe, a folder, a glob or a Delta table, on this machine or in a store.
 pub fn open(location: &str, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {

@@ -98,16 +98,16 @@ impl DiffRequest {
     }
 }
 
-fn put<T>(field: &mut T, value: T) -> Result<()> {
+pub(crate) fn put<T>(field: &mut T, value: T) -> Result<()> {
     *field = value;
     Ok(())
 }
 
-fn add(names: &mut Vec<String>, list: &str) -> Result<()> {
+pub(crate) fn add(names: &mut Vec<String>, list: &str) -> Result<()> {
     names::split_list(list).map(|more| names.extend(more))
 }
 
-fn switch(text: &str) -> Result<bool> {
+pub(crate) fn switch(text: &str) -> Result<bool> {
     text.to_lowercase().parse().map_err(|_| Error::new(format!("`{text}` is neither true nor false")))
 }
 
@@ -115,7 +115,7 @@ fn narrow(request: &mut DiffRequest, on: &str, narrowing: Narrowing) -> Result<(
     if switch(on)? { put(&mut request.narrowing, narrowing) } else { Ok(()) }
 }
 
-fn assignment<'a>(text: &'a str, usage: &str) -> Result<(String, &'a str)> {
+pub(crate) fn assignment<'a>(text: &'a str, usage: &str) -> Result<(String, &'a str)> {
     match names::split_assignment(text)? {
         (Some(name), value) => Ok((name, value)),
         (None, _) => Err(Error::new(format!("`{text}` has no `=`")).help(format!("write it as {usage}"))),
@@ -127,7 +127,7 @@ fn both(request: &mut DiffRequest, text: &str, set: fn(&mut Data, &str) -> Resul
 }
 
 /// Keeps only the rows that also meet `condition`.
-fn restrict(data: &mut Data, condition: &str) -> Result<()> {
+pub(crate) fn restrict(data: &mut Data, condition: &str) -> Result<()> {
     let filter = data.filter.take().map_or(condition.to_owned(), |earlier| format!("({earlier}) AND ({condition})"));
     put(&mut data.filter, Some(filter))
 }

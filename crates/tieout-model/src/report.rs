@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckReport, DiffReport, Error, ErrorDetail};
+use crate::{CheckReport, DiffReport, Error, ErrorDetail, ManifestReport, TotalsReport};
 
 /// The version of the JSON form of a [`Report`].
 pub const FORMAT_VERSION: u32 = 1;
@@ -91,6 +91,10 @@ pub enum ReportKind {
     Sql,
     /// `tieout diff` of every table.
     Tables,
+    /// `tieout totals`.
+    Totals,
+    /// `tieout manifest`.
+    Manifest,
     /// A command line that names no command.
     Usage,
 }
@@ -142,6 +146,10 @@ pub enum Findings {
     Dedupe(DedupeReport),
     /// The result of a query.
     Sql(SqlReport),
+    /// Whether counts and sums agree.
+    Totals(Box<TotalsReport>),
+    /// Whether files arrived whole.
+    Manifest(Box<ManifestReport>),
 }
 
 /// A dataset, and how it was read.

@@ -21,7 +21,7 @@ pub enum Width {
 
 impl Width {
     /// Every decimal of at most this many digits is the shortest spelling of its nearest normal float.
-    fn safe_digits(self) -> u32 {
+    pub(crate) fn safe_digits(self) -> u32 {
         match self {
             Width::Half => 3,
             Width::Single => 6,

@@ -162,6 +162,15 @@ impl Form {
         self.readers.iter().any(|reader| reader.kind == Kind::Mixed)
     }
 
+    /// Whether any of its values may be a number.
+    pub fn holds_numbers(&self) -> bool {
+        match self.shape {
+            Shape::Loose | Shape::Exact { .. } | Shape::Float(_) => true,
+            Shape::Mixed => self.has_mixed_side() || self.readers.iter().any(|reader| reader.kind.is_number()),
+            _ => false,
+        }
+    }
+
     /// The tolerances in words, such as `within 0.01`. For a nested column, those of the first field that has any.
     pub fn tolerance(&self) -> Option<String> {
         self.margins.describe().or_else(|| self.children().find_map(Form::tolerance))
@@ -429,6 +438,10 @@ impl Form {
         let kind = self.kind(side);
         match (&self.shape, value) {
             (&Shape::Float(width), Value::Float(float)) => Value::Float(float.narrowed(width).unwrap_or(float)),
+            // Only a third column is of floats where its pair is not.
+            (Shape::Exact { .. } | Shape::Loose, Value::Float(float)) if matches!(kind, Kind::Float(_)) => {
+                float.shortest().map_or(Value::Float(float), Value::Number)
+            }
             (&Shape::Float(width), Value::Number(number)) => {
                 let float = match kind {
                     _ if Mark::Untyped.is_on(self.field(side)) => Float::spelled_by(&number, width, true),

@@ -18,6 +18,7 @@ mod pairing;
 pub mod spelling;
 pub mod sum;
 pub mod text;
+mod third;
 mod tolerance;
 mod value;
 

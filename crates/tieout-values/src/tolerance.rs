@@ -112,7 +112,7 @@ impl Margins {
     }
 
     /// Whether two values that hold no others are close enough.
-    pub(crate) fn allows(&self, source: &Value, target: &Value) -> bool {
+    pub fn allows(&self, source: &Value, target: &Value) -> bool {
         let near_in_time = |a: i128, b: i128| self.time.as_ref().is_some_and(|(limit, _)| (a - b).abs() <= *limit);
         match (source, target) {
             _ if !self.covers(source) || !self.covers(target) => false,

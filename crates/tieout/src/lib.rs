@@ -27,10 +27,12 @@
 
 mod config;
 mod fetch;
+mod manifest;
 mod profile;
 mod report_file;
 mod session;
 mod tables;
+mod totals;
 
 pub use report_file::ReportFile;
 pub use session::Session;

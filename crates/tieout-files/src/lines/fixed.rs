@@ -213,7 +213,7 @@ impl Grammar for Fixed {
 }
 
 /// Digits with a sign before, after or, as COBOL has it, punched over the last, as a number with `scale` places.
-fn with_point<'a>(field: &[u8], scale: usize, mark: u8, number: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+pub fn with_point<'a>(field: &[u8], scale: usize, mark: u8, number: &'a mut Vec<u8>) -> Option<&'a [u8]> {
     let (negative, digits, punched) = match field {
         [sign @ (b'+' | b'-'), digits @ ..] | [digits @ .., sign @ (b'+' | b'-')] => {
             (*sign == b'-', trimmed(digits), None)

@@ -1,6 +1,7 @@
 //! Text with a row on each line, which a [`Grammar`] takes apart. A row's position is its line.
 
 mod backtrack;
+pub mod ends;
 pub mod fixed;
 mod grok;
 pub mod hadoop;

@@ -43,7 +43,7 @@ impl Text {
     }
 
     /// Passes over so many lines, or all.
-    fn skip(&mut self, mut lines: u64) -> Result<()> {
+    pub fn skip(&mut self, mut lines: u64) -> Result<()> {
         while lines > 0 && !self.bytes.is_empty() {
             let block = self.source.read(self.bytes.start..self.bytes.end.min(self.bytes.start + SAMPLE))?;
             let ends: Vec<usize> = memchr::memchr_iter(self.newline, &block).take(lines.min(SAMPLE) as usize).collect();

@@ -99,7 +99,8 @@ fn write_failure(page: &mut Page, view: &View) {
     view.insights().for_each(|insight| page.sentence(insight));
     for table in &view.samples {
         page.gap();
-        page.titled_table(table, if table.is_data() { DATA_ROWS } else { SAMPLES });
+        let examples = if table.is_data() { DATA_ROWS } else { SAMPLES };
+        page.titled_table(table, if table.is_main { CAUSES } else { examples });
     }
     page.gap();
     view.notes.iter().for_each(|note| page.paragraph("  note: ", page::FAINT, note));

@@ -2,13 +2,16 @@
 
 mod diff;
 mod input;
+mod manifest;
 mod profile;
 mod result;
 mod table;
 mod tables;
+mod totals;
 
 pub(crate) use profile::{Bar, Chart, Portrait};
 pub(crate) use table::{Column, Kind, Table};
+use tieout_model::words::counted;
 use tieout_model::{BreakKind, ErrorDetail, Findings, Report, ReportKind, Verdict};
 
 use crate::show::{Phrase, Piece, phrase};
@@ -127,6 +130,8 @@ impl<'a> View<'a> {
             Findings::Dedupe(dedupe) => result::dedupe(dedupe),
             Findings::Sql(sql) => result::sql(sql),
             Findings::Tables(tables) => tables::view(tables, report.verdict),
+            Findings::Totals(totals) => totals::view(totals, report.verdict),
+            Findings::Manifest(manifest) => manifest::view(manifest),
             Findings::Error { error } => Self::of_error(error),
             _ => Self { headline: "the findings are in the JSON report".into(), ..Self::default() },
         };
@@ -152,6 +157,23 @@ impl<'a> View<'a> {
     pub fn insights(&self) -> impl Iterator<Item = &Phrase<'a>> {
         self.patterns.iter().chain(self.segments.iter().map(|segment| &segment.sentence))
     }
+}
+
+/// `label: a, b`, unless there is nothing to list.
+fn listed<'a>(label: impl Into<Phrase<'a>>, items: impl IntoIterator<Item = Phrase<'a>>) -> Option<Phrase<'a>> {
+    let items: Vec<_> = items.into_iter().collect();
+    (!items.is_empty()).then(|| phrase![label, ": ", Phrase::list(items)])
+}
+
+/// A sentence for each side that has columns which the other lacks.
+fn lone_columns<'a>(source: &'a [String], target: &'a [String]) -> Vec<Phrase<'a>> {
+    let sides = [("source", source), ("target", target)];
+    let sides = sides.into_iter().filter(|(_, names)| !names.is_empty());
+    sides
+        .map(|(side, names)| {
+            phrase![format!("{} only in the {side}: ", counted(names.len() as u64, "column")), Phrase::names(names)]
+        })
+        .collect()
 }
 
 /// `file:line`, or as much of it as is known.

@@ -18,6 +18,8 @@ pub(crate) struct Table<'a> {
     pub total: u64,
     /// Whether rows that begin with one column's name belong together.
     pub grouped: bool,
+    /// Whether its rows are the findings themselves, rather than examples of them.
+    pub is_main: bool,
 }
 
 /// A column of a [`Table`].
@@ -60,7 +62,15 @@ impl<'a> Table<'a> {
         // A report may have been read from JSON, where nothing holds a row to the number of columns.
         rows.iter_mut().for_each(|row| row.resize(columns.len(), Phrase::default()));
         let total = rows.len() as u64;
-        (total > 0 && !columns.is_empty()).then_some(Self { title, columns, rows, noun, total, grouped: false })
+        (total > 0 && !columns.is_empty()).then_some(Self {
+            title,
+            columns,
+            rows,
+            noun,
+            total,
+            grouped: false,
+            is_main: false,
+        })
     }
 
     /// Says that the rows are the first of `total`.

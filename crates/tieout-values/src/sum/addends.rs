@@ -135,6 +135,16 @@ impl Addends {
         addends
     }
 
+    /// Whether the digits of every number make less than `limit`.
+    pub(super) fn are_below(&self, limit: u64) -> bool {
+        self.others.is_empty()
+            && match &self.digits {
+                Digits::None => true,
+                Digits::Short(digits) => digits.iter().all(|digits| digits.unsigned_abs() < limit),
+                Digits::Long(digits) => digits.iter().all(|digits| digits.unsigned_abs() < limit.into()),
+            }
+    }
+
     /// How many rows are finite numbers.
     pub fn finite(&self) -> usize {
         self.rows - self.nulls.len() - self.not_numbers.len() - self.not_finite.iter().map(Vec::len).sum::<usize>()

@@ -9,11 +9,11 @@ use arrow::downcast_dictionary_array;
 use tieout_model::Side;
 
 use super::addends::{Addends, Digits, null_rows};
-use crate::column::Kind;
+use crate::column::{Kind, Mark};
 use crate::form::Shape;
 use crate::spelling::Evidence;
 use crate::text::{decimal_at, is_null_word};
-use crate::{Form, Value, Width};
+use crate::{Form, Value};
 
 /// Reads one side of one column. It keeps work between arrays, so each thread has its own.
 pub struct Adder<'a> {
@@ -40,7 +40,8 @@ impl<'a> Adder<'a> {
             DataType::Dictionary(..) => Some(self.of_dictionary(array)),
             DataType::Utf8 => self.of_text(array.as_string()),
             _ if narrowed => None,
-            _ => Addends::of_numbers(array, form.field(side)),
+            _ => Addends::of_numbers(array, form.field(side))
+                .filter(|addends| !self.spells_floats() || addends.are_below(self.limit())),
         };
         quick.unwrap_or_else(|| Addends::of_values(array.len(), |row| self.value(array, row)))
     }
@@ -48,7 +49,7 @@ impl<'a> Adder<'a> {
     /// What one cell adds.
     pub(super) fn value<'v>(&'v self, array: &'v dyn Array, row: usize) -> Value<'v> {
         match self.form.cell(self.side, array, row) {
-            exact @ Value::Number(_) => exact,
+            exact @ Value::Number(_) if !self.spells_floats() => exact,
             stored => self.form.canonical(self.side, stored),
         }
     }
@@ -85,6 +86,16 @@ impl<'a> Adder<'a> {
             }
             None => rows.filter(|&row| form.is_null(side, form.cell(side, array, row as usize))).collect(),
         }
+    }
+
+    /// Whether the side's numbers were written as text, and so may be long spellings of the floats opposite them.
+    fn spells_floats(&self) -> bool {
+        matches!(self.form.shape, Shape::Float(_)) && Mark::Untyped.is_on(self.form.field(self.side))
+    }
+
+    /// A decimal whose digits make less than this is what it stands for: opposite floats, the shortest spelling of one.
+    fn limit(&self) -> u64 {
+        if let Shape::Float(width) = self.form.shape { 10u64.pow(width.safe_digits()) } else { u64::MAX }
     }
 
     /// Whether the cells are text that is read just as it stands.
@@ -124,15 +135,13 @@ impl<'a> Adder<'a> {
     fn of_text(&self, texts: &StringArray) -> Option<Addends> {
         let (form, reader) = (self.form, &self.form.readers[self.side]);
         let spelling = &reader.settled.spelling;
-        // Below this, a decimal is the shortest spelling of its nearest float.
-        let limit = match form.shape {
-            _ if !self.is_plain_text() || form.spelled(self.side) == Evidence::default() => return None,
-            Shape::Exact { .. } => u64::MAX,
-            Shape::Loose if spelling.pattern.is_none() => u64::MAX,
-            Shape::Float(Width::Double) => 10u64.pow(15),
-            Shape::Float(Width::Single) => 10u64.pow(6),
-            _ => return None,
-        };
+        // A pattern for dates may claim digits alone.
+        let reads_numbers =
+            form.spelled(self.side).has(Evidence::NUMBERS) && !(form.is_loose() && spelling.pattern.is_some());
+        if !reads_numbers || !self.is_plain_text() {
+            return None;
+        }
+        let limit = self.limit();
         let most_places = if spelling.decimal_comma { 0 } else { 18 };
         let (offsets, bytes, nulls) = (texts.value_offsets(), texts.value_data(), texts.nulls());
         let mut addends = Addends { rows: texts.len(), ..Addends::default() };

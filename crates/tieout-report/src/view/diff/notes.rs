@@ -8,6 +8,7 @@ use tieout_model::{ColumnDiff, DiffReport, Failure, Side, TypeChange};
 use super::verdict::{allowed_rows, with_types};
 use super::{input, input_of};
 use crate::show::{Phrase, Piece, phrase};
+use crate::view::listed;
 
 pub(super) fn all(diff: &DiffReport) -> Vec<Phrase<'_>> {
     let mut notes: Vec<_> = allowed_rows(diff).into_iter().collect();
@@ -23,12 +24,6 @@ pub(super) fn all(diff: &DiffReport) -> Vec<Phrase<'_>> {
     notes.extend(Side::BOTH.into_iter().filter_map(|side| repeated_keys(diff, side)));
     notes.extend(diff.breaks.as_deref().map(|folder| phrase!["every break is in ", Piece::Name(folder)]));
     notes
-}
-
-/// `label: a, b`, unless there is nothing to list.
-fn listed<'a>(label: impl Into<Phrase<'a>>, items: impl IntoIterator<Item = Phrase<'a>>) -> Option<Phrase<'a>> {
-    let items: Vec<_> = items.into_iter().collect();
-    (!items.is_empty()).then(|| phrase![label, ": ", Phrase::list(items)])
 }
 
 /// One note for each tolerance, since one option often covers many columns.

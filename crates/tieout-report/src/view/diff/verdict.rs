@@ -56,13 +56,7 @@ pub(super) fn has_failed_type(diff: &DiffReport, column: &ColumnDiff) -> bool {
 }
 
 pub(super) fn lone_columns(diff: &DiffReport) -> Vec<Phrase<'_>> {
-    let sides = [("source", &diff.columns_only_in_source), ("target", &diff.columns_only_in_target)];
-    let sides = sides.into_iter().filter(|(_, names)| !names.is_empty());
-    sides
-        .map(|(side, names)| {
-            phrase![format!("{} only in the {side}: ", counted(names.len() as u64, "column")), Phrase::names(names)]
-        })
-        .collect()
+    crate::view::lone_columns(&diff.columns_only_in_source, &diff.columns_only_in_target)
 }
 
 pub(super) fn emptiness(diff: &DiffReport) -> Option<Phrase<'static>> {
