@@ -1,5 +1,55 @@
-//! Quality rules for tieout datasets.
+//! Holds a dataset against rules.
+//!
+//! Each declared check is planned as a *measure*. One scan hands every batch to all of them, and each then gives its
+//! *outcome*, or an error that spoils no other. Only SQL that needs a whole query reads the data again.
 
+mod attempt;
+mod column;
+mod describe;
 mod file;
+mod keys;
+mod measure;
+mod others;
+mod outcome;
+mod plan;
+mod reader;
+mod results;
+mod run;
+mod schema;
+mod sorted;
+mod sql;
+mod values;
+mod write;
 
-pub use file::{RuleFile, from_yaml, parse};
+use std::sync::Arc;
+
+use tieout_dataset::{Context, Dataset};
+use tieout_model::{CheckRequest, Data, Findings, Report, ReportKind, Result};
+
+pub use crate::file::{RuleFile, from_yaml, parse};
+use crate::run::Run;
+pub use crate::write::FAILED_FILE;
+
+/// Opens another dataset that the rules name, with only the rows that its filter chooses.
+pub type Opener<'a> = &'a (dyn Fn(&Data) -> Result<Arc<dyn Dataset>> + Sync);
+
+/// Holds the rows of `dataset` that the request's filter chooses against the rules of `file`.
+///
+/// The columns in `mask` are checked by their real values, which appear nowhere.
+pub fn check(
+    request: &CheckRequest,
+    file: &RuleFile,
+    dataset: Arc<dyn Dataset>,
+    open: Opener,
+    mask: &[String],
+    context: &Context,
+) -> Result<Report> {
+    write::refuse_inputs(request, file, [request.data.location.as_str()])?;
+    let run = Run::new(request, file, dataset, open, mask, context)?;
+    let files = write::Files::create(&run)?;
+    let (outcomes, read) = attempt::settle(&run)?;
+    let broken = results::broken_rows(&run, &outcomes, read.end);
+    let (verdict, mut findings) = results::report(&run, &outcomes, &read, broken.count())?;
+    files.write(&run, &outcomes, (&broken, read.end), &mut findings)?;
+    Ok(Report::new(ReportKind::Check, verdict, Findings::Check(Box::new(findings))))
+}

@@ -32,7 +32,7 @@ impl Selector {
     }
 
     /// The selected cells of `column`. A field of a NULL struct is NULL.
-    fn select(&self, column: &ArrayRef) -> Result<ArrayRef> {
+    pub fn select(&self, column: &ArrayRef) -> Result<ArrayRef> {
         self.members.iter().try_fold(column.clone(), |outer, &member| {
             let Some(inner) = outer.as_struct_opt().map(|structs| structs.column(member)) else {
                 return Ok(new_null_array(&DataType::Null, outer.len()));

@@ -11,6 +11,7 @@ use tieout_values::column::{Kind, Mark};
 use tieout_values::spelling::{Evidence, Order};
 use tieout_values::{Value, cell, conform, declared};
 
+use crate::guess::Guess;
 use crate::reading::Reading;
 use crate::survey::{Finding, Shape};
 use crate::types::{Family, build, plain, unnamed};
@@ -31,6 +32,8 @@ pub struct Column {
     pub doubt: Option<Error>,
     /// What a report should say about how it was read.
     pub note: Option<String>,
+    /// What its type rests on, if not on all of its values.
+    pub guess: Option<Guess>,
 }
 
 impl Column {
@@ -49,7 +52,7 @@ impl Column {
         let note = masked.then(|| format!("`{name}` is masked, so the query saw one value in all its rows"));
         let irregular = *declared::of(stored) != *stored;
         let note = note.or(irregular.then(|| format!("`{name}` is text because it holds NaN, infinity or the like")));
-        Self { name, stored: stored.clone(), data_type, reading, masked, spoiled: None, doubt: None, note }
+        Self { name, stored: stored.clone(), data_type, reading, masked, spoiled: None, doubt: None, note, guess: None }
     }
 
     /// Gives a column of dates that was read as text for its irregular values its declared type.
@@ -80,7 +83,7 @@ impl Column {
     }
 
     /// Takes the type that all its values show.
-    pub fn settle(&mut self, Finding { reading, shape, null_word, seen }: Finding) {
+    pub fn settle(&mut self, Finding { reading, shape, null_word, seen, guess }: Finding) {
         let name = &self.name;
         match (shape.data_type(), null_word) {
             (Some(data_type), None) => {
@@ -106,7 +109,7 @@ impl Column {
             }
             _ => {}
         }
-        self.reading = reading;
+        (self.reading, self.guess) = (reading, guess);
     }
 
     /// An array of the dataset as one of the column's SQL type.
@@ -122,6 +125,9 @@ impl Column {
         }
         if *to == DataType::Utf8 && Kind::of(field) != Kind::Text {
             return Ok(Arc::new(as_text(array, field)));
+        }
+        if let Some((converted, _)) = self.convert_quickly(array) {
+            return Ok(converted);
         }
         if Self::needs_survey(field) || (local && self.reading.zone.is_some()) {
             let values = (0..array.len()).map(|row| self.value(cell(array, row, field)));

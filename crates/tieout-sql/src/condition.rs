@@ -3,26 +3,18 @@
 use std::sync::Arc;
 
 use arrow::array::AsArray;
-use arrow::datatypes::DataType;
 use datafusion::common::DFSchema;
-use datafusion::common::tree_node::TreeNode;
-use datafusion::datasource::provider_as_source;
-use datafusion::logical_expr::simplify::SimplifyContext;
-use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlanBuilder, UNNAMED_TABLE, Volatility};
-use datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::logical_expr::{Expr, Volatility};
 use datafusion::physical_plan::PhysicalExpr;
-use datafusion::sql::sqlparser::ast::{self, ExprWithAlias};
-use datafusion::sql::sqlparser::keywords::Keyword;
 use tieout_dataset::{Batch, Context, Dataset, RowSet, for_each_batch};
 use tieout_model::{Error, Result};
 
+use crate::engine;
 use crate::error::{Planned, carry, explain};
 use crate::names::Names;
-use crate::scan::Provider;
+use crate::shared::Planner;
 use crate::syntax::Tokens;
 use crate::table::{Chosen, Table};
-use crate::types::name_of;
-use crate::{engine, rules};
 
 /// The positions of the rows of `dataset` for which the SQL `condition` is true. The dataset must be repeatable.
 ///
@@ -32,17 +24,14 @@ pub fn select_rows(dataset: &Arc<dyn Dataset>, condition: &str, mask: &[String],
     engine::run(context, || async {
         let (tokens, data) = (Tokens::of(condition)?, dataset.input().name);
         let names = Names::new(&tokens, Vec::new(), std::iter::once(&**dataset.schema()));
-        let expression = names.respell(&tokens).expression()?;
-        if tokens.words().any(|word| word.keyword == Keyword::SELECT) {
-            return Err(one_row_only());
-        }
+        names.respell(&tokens).expression()?;
         let mut table = Table::new(dataset.clone(), &names, false, &[], context)?;
         table.order_irregular_dates();
         if !mask.is_empty() {
             table.forget_null_words();
         }
         let (chosen, test) =
-            compile(expression, Arc::new(table), context).map_err(|error| explain(&error, Some(&data)))?;
+            compile(condition, Arc::new(table), names, context).map_err(|error| explain(&error, Some(&data)))?;
 
         let select = |found: &mut Vec<(u64, u64)>, _, batch: Batch| {
             let rows = chosen.convert(&batch)?;
@@ -78,32 +67,21 @@ fn row_set(found: &[Vec<(u64, u64)>]) -> RowSet {
 }
 
 /// The columns that the condition needs, and the condition over batches of them.
-fn compile(condition: ast::Expr, table: Arc<Table>, context: &Context) -> Planned<(Chosen, Arc<dyn PhysicalExpr>)> {
-    let state = engine::session(context)?;
-    let source = provider_as_source(Arc::new(Provider { table: table.clone(), context: context.clone() }));
-    let scan = LogicalPlanBuilder::scan(UNNAMED_TABLE, source, None)?.build()?;
-    let expr =
-        state.create_logical_expr_from_sql_expr(ExprWithAlias { expr: condition, alias: None }, scan.schema())?;
-    expr.exists(|part| refuse_unsteady(part).map(|()| false).map_err(carry))?;
-
-    let expr = rules::apply_to(expr, &scan)?;
-    let data_type = expr.get_type(scan.schema())?;
-    if data_type != DataType::Boolean {
-        let error = Error::new(format!("the condition gives {}, not true or false", name_of(&data_type)));
-        return Err(carry(error.help("compare it with something, as in `amount > 0` or `flag = true`")));
-    }
-    let indices = expr.column_refs().into_iter().map(|column| scan.schema().index_of_column(column));
-    let mut indices = indices.collect::<Planned<Vec<usize>>>()?;
-    indices.sort_unstable();
-    let chosen = table.choose(indices).map_err(carry)?;
-
-    let schema = Arc::new(DFSchema::try_from(chosen.schema.clone())?);
-    let expr = ExprSimplifier::new(SimplifyContext::builder().with_schema(schema.clone()).build()).simplify(expr)?;
-    Ok((chosen, state.create_physical_expr(expr, &schema)?))
+fn compile(
+    condition: &str,
+    table: Arc<Table>,
+    names: Names,
+    context: &Context,
+) -> Planned<(Chosen, Arc<dyn PhysicalExpr>)> {
+    let planner = Planner::new(table.clone(), names, context)?;
+    let expr = planner.condition(condition)?;
+    let chosen = table.choose(planner.columns_of(&expr)).map_err(carry)?;
+    let test = planner.lower(expr, &Arc::new(DFSchema::try_from(chosen.schema.clone())?))?;
+    Ok((chosen, test))
 }
 
 /// A verdict must not depend on chance, on the clock or on other rows.
-fn refuse_unsteady(part: &Expr) -> Result<()> {
+pub fn refuse_unsteady(part: &Expr) -> Result<()> {
     match part {
         Expr::ScalarFunction(call) if call.func.signature().volatility != Volatility::Immutable => {
             Err(Error::new(format!("a condition cannot use {}(), whose value changes from run to run", call.name()))
@@ -114,7 +92,7 @@ fn refuse_unsteady(part: &Expr) -> Result<()> {
     }
 }
 
-fn one_row_only() -> Error {
+pub fn one_row_only() -> Error {
     Error::new("a condition sees one row at a time, so it cannot hold an aggregate, a window or a subquery")
         .help("choose the rows first with `tieout sql --out FILE`")
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
+use arrow::datatypes::Field;
 use datafusion::common::TableReference;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
@@ -13,7 +15,7 @@ use futures::TryStreamExt;
 use tieout_dataset::{Context, Dataset};
 use tieout_diff::{display_names, masked_by};
 use tieout_files::write::refuse_inputs;
-use tieout_model::{Error, Result, SqlReport, SqlRequest, names};
+use tieout_model::{Error, Input, Result, SqlReport, SqlRequest, names};
 
 use crate::error::{Planned, carry, explain, is_out_of_memory};
 use crate::names::Names;
@@ -49,15 +51,52 @@ pub fn query(
         refuse_inputs(out, locations.map(String::as_str))?;
     }
 
+    let start = |fields, plan: &LogicalPlan| Collector::new(fields, request.out.as_deref(), plan, context);
+    let (collector, inputs) = run(&tokens, &outline, &read, mask, context, start)?;
+    let mut report = collector.finish()?;
+    report.inputs = inputs;
+    Ok(report)
+}
+
+/// Takes in the rows of a result.
+pub trait Sink: Send {
+    /// Takes the next rows.
+    fn add(&mut self, batch: &RecordBatch) -> Result<()>;
+}
+
+/// As [`query`], but gives every row to a sink, which `start` makes from the result's columns. A query that has to
+/// start again gets a new one.
+pub fn query_into<S: Sink>(
+    query: &str,
+    tables: Vec<(String, Arc<dyn Dataset>)>,
+    open: &dyn Fn(&str) -> Result<Arc<dyn Dataset>>,
+    context: &Context,
+    start: impl Fn(Vec<Field>) -> S + Sync,
+) -> Result<S> {
+    let tokens = Tokens::of(query)?;
+    let outline = tokens.outline()?;
+    let read = resolve(&outline, &tables, open)?;
+    Ok(run(&tokens, &outline, &read, &[], context, |fields, _| Ok(start(fields)))?.0)
+}
+
+/// Gives the sink that took the result, and how each table was read.
+fn run<S: Sink>(
+    tokens: &Tokens,
+    outline: &Outline,
+    read: &Named,
+    mask: &[String],
+    context: &Context,
+    start: impl Fn(Vec<Field>, &LogicalPlan) -> Result<S> + Sync,
+) -> Result<(S, Vec<Input>)> {
     engine::run(context, || async {
         let schemas = read.iter().map(|table| &**table.1.schema());
-        let names = Names::new(&tokens, read.iter().map(|table| table.0.clone()).collect(), schemas);
+        let names = Names::new(tokens, read.iter().map(|table| table.0.clone()).collect(), schemas);
         let data = if let [(_, only)] = &read[..] { Some(only.input().name) } else { None };
         let explain = |error| explain(&error, data.as_deref());
         let session = SessionContext::new_with_state(engine::session(context).map_err(explain)?);
 
         let mut tables = Vec::new();
-        for (name, dataset) in &read {
+        for (name, dataset) in read {
             let masked: Vec<usize> = mask.iter().flat_map(|name| masked_by(name, dataset.schema())).collect();
             let table = Arc::new(Table::new(dataset.clone(), &names, outline.implies_columns, &masked, context)?);
             let provider = Arc::new(Provider { table: table.clone(), context: context.clone() });
@@ -65,16 +104,15 @@ pub fn query(
             tables.push(table);
         }
 
-        let (mut state, (query, headings)) = (session.state(), names.query(&tokens)?);
+        let (mut state, (query, headings)) = (session.state(), names.query(tokens)?);
         let statement = Statement::Statement(Box::new(ast::Statement::Query(Box::new(query))));
         let plan =
             state.statement_to_plan(statement).await.map_err(|error| blame_null_word(explain(error), &tables))?;
         let plan = rules::apply(plan).map_err(explain)?;
         let fields = fields_of(&plan, &headings);
-        let mut report = loop {
+        let sink = loop {
             context.progress().begin("querying", tables.iter().map(|table| table.dataset.size().rows).sum());
-            let collector = Collector::new(fields.clone(), request.out.as_deref(), &plan, context)?;
-            let result = execute(&state, &plan, collector).await;
+            let result = execute(&state, &plan, start(fields.clone(), &plan)?).await;
             // A hash join is the quicker, but only a merge join spills.
             let hashed = engine::prefer_merge_joins(&mut state);
             let joins = || has_node(&plan, |node| matches!(node, LogicalPlan::Join(_) | LogicalPlan::Subquery(_)));
@@ -82,17 +120,16 @@ pub fn query(
                 break result.map_err(explain)?;
             }
         };
-        report.inputs = tables.iter().map(|table| table.input()).collect();
-        Ok(report)
+        Ok((sink, tables.iter().map(|table| table.input()).collect()))
     })
 }
 
-async fn execute(state: &SessionState, plan: &LogicalPlan, mut collector: Collector) -> Planned<SqlReport> {
+async fn execute<S: Sink>(state: &SessionState, plan: &LogicalPlan, mut sink: S) -> Planned<S> {
     let mut batches = execute_stream(state.create_physical_plan(plan).await?, state.task_ctx())?;
     while let Some(batch) = batches.try_next().await? {
-        collector.add(&batch).map_err(carry)?;
+        sink.add(&batch).map_err(carry)?;
     }
-    collector.finish().map_err(carry)
+    Ok(sink)
 }
 
 /// DataFusion refuses text where it needs a number, without saying which column that is or why it is text.

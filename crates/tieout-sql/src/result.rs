@@ -10,11 +10,12 @@ use datafusion::logical_expr::LogicalPlan;
 use tieout_dataset::Context;
 use tieout_diff::display_names;
 use tieout_files::write::TableWriter;
-use tieout_model::{Error, Result, SqlReport, names};
+use tieout_model::{Cell, Error, Result, SqlReport, names};
 use tieout_values::column::Mark;
 use tieout_values::{Value, cell};
 
 use crate::lineage::origin_of;
+use crate::query::Sink;
 use crate::rules::QUOTIENT_PLACES;
 
 /// How many rows a report holds.
@@ -81,7 +82,20 @@ impl Collector {
         })
     }
 
-    pub fn add(&mut self, batch: &RecordBatch) -> Result<()> {
+    pub fn finish(mut self) -> Result<SqlReport> {
+        if let Some(writer) = self.writer {
+            writer.finish()?.commit()?;
+        }
+        if self.unordered {
+            self.rows.sort();
+        }
+        self.report.rows = self.rows.into_iter().map(|row| row.into_iter().map(shown).collect()).collect();
+        Ok(self.report)
+    }
+}
+
+impl Sink for Collector {
+    fn add(&mut self, batch: &RecordBatch) -> Result<()> {
         self.report.row_count += batch.num_rows() as u64;
         if let Some(writer) = &mut self.writer {
             return writer.write(batch.columns());
@@ -92,22 +106,15 @@ impl Collector {
         }
         Ok(())
     }
+}
 
-    pub fn finish(mut self) -> Result<SqlReport> {
-        if let Some(writer) = self.writer {
-            writer.finish()?.commit()?;
-        }
-        if self.unordered {
-            self.rows.sort();
-        }
-        let shown = |value: Value| match value {
-            Value::Null => None,
-            // The zeros at the end of a quotient say nothing about the data.
-            Value::Number(number) if number.scale() >= QUOTIENT_PLACES => Some(number.trimmed().to_string()),
-            value => Some(value.to_string()),
-        };
-        self.report.rows = self.rows.into_iter().map(|row| row.into_iter().map(shown).collect()).collect();
-        Ok(self.report)
+/// A value of a result as reports show it.
+pub fn shown(value: Value) -> Cell {
+    match value {
+        Value::Null => None,
+        // The zeros at the end of a quotient say nothing about the data.
+        Value::Number(number) if number.scale() >= QUOTIENT_PLACES => Some(number.trimmed().to_string()),
+        value => Some(value.to_string()),
     }
 }
 

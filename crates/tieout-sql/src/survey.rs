@@ -8,6 +8,7 @@ use tieout_values::calendar::DAY;
 use tieout_values::spelling::Evidence;
 use tieout_values::{Habits, Value, cell, text};
 
+use crate::guess::Guess;
 use crate::reading::Reading;
 use crate::types::Digits;
 
@@ -95,11 +96,13 @@ pub struct Finding {
     /// The first in the alphabet of its words such as `NA`, which are text unless the user says otherwise.
     pub null_word: Option<String>,
     pub seen: Evidence,
+    /// Set where only the first values were seen.
+    pub guess: Option<Guess>,
 }
 
 impl Finding {
     #[inline]
-    fn observe(&mut self, stored: Value) {
+    pub fn observe(&mut self, stored: Value) {
         let Value::Text(text) = stored else {
             self.shape = self.shape.or(Shape::of(&stored));
             return;

@@ -21,6 +21,16 @@ impl Tokens {
         tokens.map(Self).map_err(|error| malformed(&error.into()))
     }
 
+    /// The tokens of several texts, one after another.
+    pub fn joined(all: impl Iterator<Item = Self>) -> Self {
+        Self(all.flat_map(|tokens| tokens.0).collect())
+    }
+
+    /// Whether a query stands anywhere in the text.
+    pub fn has_query(&self) -> bool {
+        self.words().any(|word| word.keyword == Keyword::SELECT)
+    }
+
     /// Every name and keyword.
     pub fn words(&self) -> impl Iterator<Item = &Word> {
         self.0.iter().filter_map(|token| if let Token::Word(word) = &token.token { Some(word) } else { None })

@@ -11,11 +11,13 @@ use tieout_dataset::{Batch, Context, Dataset, ScanRequest, Wanted, arrow_error, 
 use tieout_diff::display_names;
 use tieout_model::words::counted;
 use tieout_model::{Input, MASKED, Result};
+use tieout_values::Habits;
 
 use crate::column::Column;
+use crate::guess::guess;
 use crate::names::Names;
 use crate::reading::Reading;
-use crate::survey::survey;
+use crate::survey::{Finding, survey};
 
 /// A dataset whose columns have their SQL names and types.
 pub struct Table {
@@ -25,12 +27,33 @@ pub struct Table {
     /// The most blank rows that a scan has skipped.
     pub blank: AtomicU64,
     /// What to say about the columns that the SQL uses.
-    notes: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 impl Table {
     /// Finds the types of the columns that `names` mentions, or of `all`. The others that declare none are text.
     pub fn new(
+        dataset: Arc<dyn Dataset>,
+        names: &Names,
+        all: bool,
+        masked: &[usize],
+        context: &Context,
+    ) -> Result<Self> {
+        Self::typed_by(survey, dataset, names, all, masked, context)
+    }
+
+    /// The table with a guess at the types of the columns that `names` mentions.
+    pub fn guessed(dataset: Arc<dyn Dataset>, names: &Names, context: &Context) -> Result<Self> {
+        Self::typed_by(guess, dataset, names, false, &[], context)
+    }
+
+    /// Whether the type of any column is a guess.
+    pub fn is_guessed(&self) -> bool {
+        self.columns.iter().any(|column| column.guess.is_some())
+    }
+
+    fn typed_by(
+        survey: impl Fn(&dyn Dataset, &[usize], &Habits, &Context) -> Result<Vec<Finding>>,
         dataset: Arc<dyn Dataset>,
         names: &Names,
         all: bool,
@@ -112,7 +135,7 @@ impl fmt::Debug for Table {
 #[derive(Debug, Clone)]
 pub struct Chosen {
     pub table: Arc<Table>,
-    indices: Vec<usize>,
+    pub indices: Vec<usize>,
     pub schema: SchemaRef,
 }
 
@@ -131,8 +154,12 @@ impl Chosen {
                 None => Ok(Arc::new(StringArray::new_repeated(MASKED, batch.len())) as ArrayRef),
             }
         });
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.len()));
-        RecordBatch::try_new_with_options(self.schema.clone(), columns.collect::<Result<_>>()?, &options)
-            .map_err(arrow_error)
+        self.batch_of(columns.collect::<Result<_>>()?, batch.len())
+    }
+
+    /// So many `rows` of arrays that are in the SQL types.
+    pub fn batch_of(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        RecordBatch::try_new_with_options(self.schema.clone(), columns, &options).map_err(arrow_error)
     }
 }

@@ -1,0 +1,52 @@
+//! `in` and `not_in`.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use arrow::array::Array;
+use arrow::buffer::BooleanBuffer;
+use foldhash::HashSet;
+use tieout_model::rules::Scalar;
+use tieout_values::Value;
+
+use super::{Test, each_text, plain_text};
+use crate::reader::Reader;
+
+#[derive(Clone)]
+pub struct Members {
+    reader: Reader,
+    /// Text that is written just as a member is one, however else it could be read.
+    written: Arc<HashSet<Box<[u8]>>>,
+    values: Arc<BTreeSet<Value<'static>>>,
+    /// Whether every member is text, which has no other spelling.
+    all_text: bool,
+    /// Whether members pass, rather than all others.
+    wanted: bool,
+}
+
+impl Members {
+    pub fn new(reader: Reader, members: &[Scalar], wanted: bool) -> Self {
+        let values = reader.scalars(members.iter().map(|member| &**member), false);
+        let all_text = !values.is_empty() && values.iter().all(|value| matches!(value, Some(Value::Text(_))));
+        let written = Arc::new(members.iter().map(|member| member.as_bytes().into()).collect());
+        Self { reader, written, values: Arc::new(values.into_iter().flatten().collect()), all_text, wanted }
+    }
+}
+
+impl Test for Members {
+    fn passes(&self, stored: Value) -> bool {
+        let is_written = matches!(&stored, Value::Text(text) if self.written.contains(text.as_bytes()));
+        let values: &BTreeSet<Value> = &self.values;
+        match self.reader.read(stored) {
+            _ if is_written => self.wanted,
+            Value::Unreadable(_) => false,
+            value => values.contains(&value) == self.wanted,
+        }
+    }
+
+    fn kernel(&self, array: &dyn Array) -> Option<BooleanBuffer> {
+        let field = self.reader.field();
+        let texts = plain_text(array, field).filter(|_| self.all_text)?;
+        Some(each_text(texts, field, self, |rest, length| Some(self.written.contains(&rest[..length]) == self.wanted)))
+    }
+}

@@ -1,0 +1,112 @@
+//! Rules about how a value is written: its length, its pattern and its format.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
+use arrow::array::Array;
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::Field;
+use regex::Regex;
+use tieout_model::rules::TextFormat;
+use tieout_model::{Error, Result};
+use tieout_values::Value;
+use tieout_values::column::{Kind, Mark};
+
+use super::formats::{self, Proof};
+use super::{Test, each_text, plain_text};
+
+/// Text as it is, and any other value as reports show it.
+fn written<'a>(stored: &'a Value, field: &Field) -> Cow<'a, str> {
+    match stored {
+        Value::Text(text) if Mark::Char.is_on(field) => text.trim_end_matches(' ').into(),
+        Value::Text(text) => Cow::Borrowed(text),
+        value => value.to_string().into(),
+    }
+}
+
+#[derive(Clone)]
+pub struct Length {
+    field: Field,
+    lengths: RangeInclusive<u64>,
+}
+
+impl Length {
+    pub fn new(field: &Field, lengths: RangeInclusive<u64>) -> Self {
+        Self { field: field.clone(), lengths }
+    }
+}
+
+impl Test for Length {
+    fn passes(&self, stored: Value) -> bool {
+        let length = match &stored {
+            Value::List(items) => items.len(),
+            Value::Record(entries) => entries.len(),
+            Value::Bytes(bytes) => bytes.len(),
+            Value::Text(text) if Kind::of(&self.field) == Kind::Binary => text.len(),
+            stored => written(stored, &self.field).chars().count(),
+        };
+        self.lengths.contains(&(length as u64))
+    }
+
+    fn kernel(&self, array: &dyn Array) -> Option<BooleanBuffer> {
+        let (texts, least, most) = (plain_text(array, &self.field)?, *self.lengths.start(), *self.lengths.end());
+        // A character takes from one to four bytes.
+        Some(each_text(texts, &self.field, self, |rest, length| match length as u64 {
+            bytes if bytes <= most && bytes.div_ceil(4) >= least => Some(true),
+            bytes => rest[..length].is_ascii().then(|| self.lengths.contains(&bytes)),
+        }))
+    }
+}
+
+#[derive(Clone)]
+pub struct Pattern {
+    field: Field,
+    whole: Regex,
+    /// Whether matches pass, rather than all others.
+    wanted: bool,
+}
+
+impl Pattern {
+    pub fn new(field: &Field, pattern: &str, wanted: bool) -> Result<Self> {
+        let anchored = |end: &str| Regex::new(&format!(r"\A(?:{pattern}{end})\z"));
+        // By itself first, or `a)|(b` would pass for sound. Under `(?x)` it may end in a comment.
+        let whole = Regex::new(pattern).and_then(|_| anchored("").or_else(|_| anchored("\n"))).map_err(|error| {
+            let reason = error.to_string();
+            let reason = reason.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            Error::new(format!("the pattern is not a regular expression: {reason}"))
+                .help("write it in single quotes, without look-around or back-references")
+        })?;
+        Ok(Self { field: field.clone(), whole, wanted })
+    }
+}
+
+impl Test for Pattern {
+    fn passes(&self, stored: Value) -> bool {
+        self.whole.is_match(&written(&stored, &self.field)) == self.wanted
+    }
+
+    fn kernel(&self, array: &dyn Array) -> Option<BooleanBuffer> {
+        let texts = plain_text(array, &self.field)?;
+        Some(BooleanBuffer::collect_bool(texts.len(), |row| self.whole.is_match(texts.value(row)) == self.wanted))
+    }
+}
+
+#[derive(Clone)]
+pub struct Formatted {
+    shape: Pattern,
+    proof: Proof,
+}
+
+impl Formatted {
+    pub fn new(field: &Field, format: TextFormat) -> Result<Self> {
+        let (shape, proof) = formats::of(format).ok_or_else(|| Error::internal("the format is not known"))?;
+        Ok(Self { shape: Pattern::new(field, &shape, true)?, proof })
+    }
+}
+
+impl Test for Formatted {
+    fn passes(&self, stored: Value) -> bool {
+        let text = written(&stored, &self.shape.field);
+        self.shape.whole.is_match(&text) && (self.proof)(&text)
+    }
+}
