@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use tieout_dataset::Dataset;
 use tieout_dataset::storage::lock;
-use tieout_model::{Data, Result, location, names};
+use tieout_model::{Data, Result, names, variables};
 
 use crate::{Opener, RuleFile};
 
@@ -56,15 +56,15 @@ impl<'a> Others<'a> {
         let source = &self.file.rules.datasets[index].1;
         let mut data = self.at(&source.data)?;
         for (option, value) in source.read.iter() {
-            data.read.set(&format!("{option}={}", location::expand(value)?))?;
+            data.read.set(&format!("{option}={}", variables::expand(value)?))?;
         }
-        data.filter = source.filter.as_deref().map(location::expand).transpose()?;
+        data.filter = source.filter.as_deref().map(variables::expand).transpose()?;
         Ok(data)
     }
 
     /// A path starts from the rule file's folder. An address and a named connection stay as they are.
     fn at(&self, written: &str) -> Result<Data> {
-        let written = location::expand(written)?;
+        let written = variables::expand_address(written)?;
         let beside = |path: &str| self.file.folder().join(path);
         let is_word = |text: &str| !text.contains(['/', '\\', '.']);
         let has_scheme = written.split_once(':').is_some_and(|(scheme, _)| scheme.len() > 1 && is_word(scheme));

@@ -7,7 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use tieout_dataset::{Context, Dataset, View, spool};
 use tieout_diff::masked_by;
 use tieout_model::rules::{Declared, Rule, Scalar, ValueRule};
-use tieout_model::{CheckRequest, Error, Result, ValueType, location, names};
+use tieout_model::{CheckRequest, Error, Result, ValueType, names, variables};
 use tieout_sql::shared::at_instant;
 use tieout_values::text::iso_stamp;
 
@@ -126,10 +126,10 @@ fn filled_in(mut check: Declared, now: i128) -> Result<Declared> {
     }
     let limits = bounds.into_iter().flat_map(|b| [&mut b.equals, &mut b.min, &mut b.max, &mut b.above, &mut b.below]);
     for scalar in scalars.into_iter().chain(limits.flatten()) {
-        scalar.0 = location::expand(scalar)?;
+        scalar.0 = variables::expand(scalar)?;
     }
     for text in sql {
-        *text = at_instant(&location::expand(text)?, now);
+        *text = at_instant(&variables::expand(text)?, now);
     }
     Ok(check)
 }

@@ -7,6 +7,7 @@ use bytesize::ByteSize;
 use clap::{Parser, Subcommand, ValueEnum};
 use tieout::{Data, Error, Report, ReportKind, Result, Session, Settings, names};
 
+use crate::check_args::CheckArgs;
 use crate::diff_args::DiffArgs;
 use crate::manifest_args::ManifestCommand;
 use crate::profile_args::ProfileArgs;
@@ -34,6 +35,8 @@ pub enum Command {
     /// Prove that files, rows or messages arrived whole
     #[command(subcommand)]
     Manifest(ManifestCommand),
+    /// Check data against quality rules
+    Check(CheckArgs),
     /// Write one copy of each row, with its _row_count
     Dedupe(DedupeArgs),
     /// Query any datasets, breaks included
@@ -91,6 +94,7 @@ impl Command {
             Command::Profile(_) => ReportKind::Profile,
             Command::Totals(_) => ReportKind::Totals,
             Command::Manifest(_) => ReportKind::Manifest,
+            Command::Check(_) => ReportKind::Check,
             Command::Dedupe(_) => ReportKind::Dedupe,
             Command::Sql(_) => ReportKind::Sql,
         }
@@ -103,6 +107,7 @@ impl Command {
             Command::Profile(args) => vec![&args.data],
             Command::Totals(args) => args.locations(),
             Command::Manifest(command) => command.locations(),
+            Command::Check(args) => vec![&args.data, &args.rules],
             Command::Dedupe(args) => vec![&args.data],
             Command::Sql(args) => args.locations(),
         }
@@ -115,6 +120,7 @@ impl Command {
             Command::Profile(args) => args.filter.as_deref().into_iter().collect(),
             Command::Totals(args) => args.filters(),
             Command::Manifest(_) => Vec::new(),
+            Command::Check(args) => args.filter.as_deref().into_iter().collect(),
             Command::Dedupe(_) => Vec::new(),
             Command::Sql(args) => vec![&args.query],
         }
@@ -126,6 +132,7 @@ impl Command {
             Command::Profile(args) => session.profile(&args.request()?),
             Command::Totals(args) => session.totals(&args.request()?),
             Command::Manifest(command) => command.run(session),
+            Command::Check(args) => session.check(&args.request()?),
             Command::Dedupe(args) => session.dedupe(&args.request()?),
             Command::Sql(args) => session.sql(&args.request()?),
         }

@@ -1,6 +1,7 @@
 //! The `tieout` command: builds a request, runs it, and prints the report.
 
 mod args;
+mod check_args;
 mod diff_args;
 mod manifest_args;
 mod output;

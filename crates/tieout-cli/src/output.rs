@@ -11,12 +11,9 @@ use crate::args::OutputFormat;
 /// Prints `report`, and gives the exit status. An error goes to standard error, and as JSON or Markdown to standard
 /// output too.
 pub fn print(report: &Report, format: OutputFormat) -> ExitCode {
-    let has_stopped = matches!(report.findings, Findings::Error { .. });
-    if has_stopped {
-        let _ = stderr().write_all(render::text(report, style(&stderr())).as_bytes());
-    }
+    let _ = stderr().write_all(render::errors(report, style(&stderr())).as_bytes());
     let document = match format {
-        OutputFormat::Text if has_stopped => String::new(),
+        OutputFormat::Text if matches!(report.findings, Findings::Error { .. }) => String::new(),
         OutputFormat::Text => render::text(report, style(&stdout())),
         OutputFormat::Json => render::json(report),
         OutputFormat::Markdown => render::markdown(report),
@@ -64,6 +61,7 @@ pub fn usage(error: &clap::Error) -> ExitCode {
         let kinds = [
             ("diff", ReportKind::Diff),
             ("profile", ReportKind::Profile),
+            ("check", ReportKind::Check),
             ("dedupe", ReportKind::Dedupe),
             ("sql", ReportKind::Sql),
             ("totals", ReportKind::Totals),

@@ -18,6 +18,7 @@ mod share;
 mod side;
 mod tables_report;
 mod totals;
+pub mod variables;
 pub mod words;
 
 pub use check::*;

@@ -12,9 +12,10 @@ const ROOM: Room = Room { value: 60, change: 60, name: 250, words: 1_000, items:
 const STYLE: TextStyle = TextStyle { color: false, width: 120 };
 const EVIDENCE_ROWS: usize = 20;
 
-/// The report as one JUnit test suite, which has a failure exactly when the verdict is `fail`.
+/// The report as one JUnit test suite, which has a failure if the verdict is `fail`, and none if it is `pass` or `warn`.
 ///
-/// A diff has a test case for its rows, one for its set of columns, and one for each compared column.
+/// A diff has a test case for its rows, one for its set of columns, and one for each compared column. A check has one
+/// for each of its results.
 pub fn junit(report: &Report) -> Result<String> {
     let view = View::of(report);
     let name = command_name(report.kind);

@@ -25,8 +25,8 @@ mod workbook;
 
 pub use format::ReportFormat;
 pub use html::html;
-pub use json::{json, json_schema};
+pub use json::{json, json_schema, rules_schema};
 pub use junit::junit;
 pub use markdown::markdown;
-pub use text::{TextStyle, text};
+pub use text::{TextStyle, errors, text};
 pub use workbook::workbook;

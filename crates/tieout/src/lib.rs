@@ -36,6 +36,7 @@ mod totals;
 
 pub use report_file::ReportFile;
 pub use session::Session;
+pub use tieout_check::RuleFile;
 pub use tieout_dataset as dataset;
 pub use tieout_dataset::arrow;
 pub use tieout_model::*;
@@ -45,4 +46,9 @@ pub use tieout_values::column;
 /// Runs a diff with the default [`Settings`].
 pub fn diff(request: &DiffRequest) -> Result<Report> {
     Session::default().diff(request)
+}
+
+/// Runs a check with the default [`Settings`].
+pub fn check(request: &CheckRequest) -> Result<Report> {
+    Session::default().check(request)
 }

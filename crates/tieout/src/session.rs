@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use tieout_check::RuleFile;
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Context, Dataset, View, Wanted, spool_only};
 use tieout_diff::Origin;
@@ -123,6 +124,22 @@ impl Session {
         if let Findings::Diff(diff) = &mut report.findings {
             Sides { source: diff.source.filter, target: diff.target.filter } =
                 filters.map(|filter| filter.as_deref().map(|filter| self.shown(filter)));
+        }
+        Ok(report)
+    }
+
+    /// Holds a dataset against rules. A check that cannot be run gives a report whose verdict is `Error`.
+    pub fn check(&self, request: &CheckRequest) -> Result<Report> {
+        let rules = RuleFile::load(&request.rules)?;
+        self.check_dataset(request, &rules, self.open(&request.data)?)
+    }
+
+    /// As [`Session::check`], for rules that are loaded and a dataset that is open.
+    pub fn check_dataset(&self, request: &CheckRequest, rules: &RuleFile, dataset: Arc<dyn Dataset>) -> Result<Report> {
+        let open = |data: &Data| self.open_filtered(data);
+        let mut report = tieout_check::check(request, rules, dataset, &open, &self.mask, &self.context)?;
+        if let Findings::Check(check) = &mut report.findings {
+            check.data.filter = request.data.filter.as_deref().map(|filter| self.shown(filter));
         }
         Ok(report)
     }

@@ -41,6 +41,23 @@ pub fn text(report: &Report, style: TextStyle) -> String {
     page.finish()
 }
 
+/// The errors in a report: the one that stopped its run, or those of the checks that could not be run.
+pub fn errors(report: &Report, style: TextStyle) -> String {
+    let mut page = Page::new(style);
+    match &report.findings {
+        Findings::Error { error } => write_error(&mut page, error),
+        Findings::Check(found) => {
+            let mut errors: Vec<_> = found.checks.iter().filter_map(|check| check.error.as_ref()).collect();
+            // Each rule of a column that is not there has the same one.
+            errors.dedup_by(|a, b| a.message == b.message);
+            errors.into_iter().for_each(|error| write_error(&mut page, error));
+        }
+        _ => {}
+    }
+    let text = page.finish();
+    if text.trim().is_empty() { String::new() } else { text }
+}
+
 fn color_of(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Pass => "1;32",

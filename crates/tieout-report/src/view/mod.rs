@@ -1,5 +1,6 @@
 //! What a report says, in words and tables. The formats differ only in layout and in how much they show.
 
+mod check;
 mod diff;
 mod input;
 mod manifest;
@@ -127,6 +128,7 @@ impl<'a> View<'a> {
         let view = match &report.findings {
             Findings::Diff(diff) => diff::view(diff, report.verdict),
             Findings::Profile(profile) => profile::view(profile, report.verdict),
+            Findings::Check(found) => check::view(found, report.verdict),
             Findings::Dedupe(dedupe) => result::dedupe(dedupe),
             Findings::Sql(sql) => result::sql(sql),
             Findings::Tables(tables) => tables::view(tables, report.verdict),

@@ -1,0 +1,65 @@
+//! The options of `tieout check`.
+
+use std::path::PathBuf;
+
+use tieout::{CheckRequest, Result};
+
+use crate::args::data;
+
+const EXAMPLES: &str = "Examples:
+  tieout check orders.csv orders-rules.yml
+  tieout check orders.parquet orders-rules.yml --breaks breaks/ --out good.parquet
+
+A rule file:
+  columns:
+    id: {type: integer, required: true, unique: true}
+    status: {in: [open, closed]}
+    email: {format: email, allow: 0.5%, severity: warn}
+  checks:
+    - name: closed has a date
+      when: status = 'closed'
+      row: closed_on is not null";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct CheckArgs {
+    /// The data under test, or - for standard input
+    pub data: String,
+    /// The rule file
+    pub rules: String,
+    /// Check only the rows that meet a SQL condition
+    #[arg(long = "where", value_name = "SQL", allow_hyphen_values = true)]
+    pub filter: Option<String>,
+    /// Pass when the data has no rows
+    #[arg(long)]
+    allow_empty: bool,
+    /// Judge freshness, now and today as at this date or time [default: the time of the run]
+    #[arg(long, value_name = "TIME")]
+    as_of: Option<String>,
+    /// Write every failure to failed.parquet in a folder
+    #[arg(long, value_name = "DIR")]
+    breaks: Option<PathBuf>,
+    /// Write the rows that passed to a file
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Recommend remigrating from this share of broken rows
+    #[arg(long, value_name = "P%", default_value = "30%")]
+    remigrate_from: String,
+    /// Keep so many examples for each check
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    examples: usize,
+    /// Set a reading option for the data, as for diff
+    #[arg(long, value_name = "NAME=VALUE")]
+    read: Vec<String>,
+}
+
+impl CheckArgs {
+    pub fn request(&self) -> Result<CheckRequest> {
+        let mut request = CheckRequest::new(data(&self.data, &self.read)?, self.rules.as_str());
+        (request.data.filter, request.as_of) = (self.filter.clone(), self.as_of.clone());
+        (request.breaks, request.out) = (self.breaks.clone(), self.out.clone());
+        (request.allow_empty, request.examples) = (self.allow_empty, self.examples);
+        request.remigrate_from = self.remigrate_from.parse()?;
+        Ok(request)
+    }
+}
