@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use tieout_dataset::{Context, Dataset, View, spool};
+use tieout_dataset::{Context, Dataset, View, Wanted, spool_only};
 use tieout_diff::masked_by;
-use tieout_model::rules::{Declared, Rule, Scalar, ValueRule};
+use tieout_model::rules::{Declared, Drift, Reference, Rule, Scalar, ValueRule};
 use tieout_model::{CheckRequest, Error, Result, ValueType, names, variables};
 use tieout_sql::shared::at_instant;
 use tieout_values::text::iso_stamp;
 
 use crate::column::{Column, Source};
-use crate::others::Others;
+use crate::others::{OWN_NAME, Others};
 use crate::{Opener, RuleFile};
 
 pub struct Run<'a> {
@@ -49,7 +49,14 @@ impl<'a> Run<'a> {
             let error = Error::new("the rules declare no check").help("list some under `columns` or `checks`");
             return Err(file.locate(None, error));
         }
-        let whole = spool(dataset, context)?;
+        let mut wanted = Wanted::all(&*dataset);
+        // A server may leave out rows that the filter would, unless others can refer to them.
+        if let Some(filter) = request.data.filter.as_deref().filter(|_| dataset.remote().is_some())
+            && !declared.iter().any(refers_to_own)
+        {
+            wanted.tests = tieout_sql::wanted_by(filter, dataset.schema())?.tests;
+        }
+        let whole = spool_only(dataset, &wanted, context)?;
         let data = Source::new(only_where(&whole, request.data.filter.as_deref(), mask, context)?)?;
         let now = match &request.as_of {
             Some(text) => {
@@ -92,6 +99,10 @@ pub fn only_where(
     let Some(condition) = condition else { return Ok(dataset.clone()) };
     let rows = tieout_sql::select_rows(dataset, condition, mask, context)?;
     Ok(Arc::new(View::whole(dataset.clone()).only(Some(Arc::new(rows)))))
+}
+
+fn refers_to_own(check: &Declared) -> bool {
+    matches!(&check.rule, Rule::References(Reference { data, .. }) | Rule::Drift(Drift { data, .. }) if data == OWN_NAME)
 }
 
 fn own_type(check: &Declared) -> Option<ValueType> {

@@ -81,7 +81,7 @@ impl Recipe {
             Some("utf-16le") => format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
             Some(label) => encoding_rs::Encoding::for_label(label.as_bytes()).unwrap().encode(&text).0.into_owned(),
             None if self.parquet.is_empty() => text.into_bytes(),
-            None => as_parquet(&text, &self.parquet),
+            None => as_parquet(&text, &self.parquet, None),
         }
     }
 }
@@ -96,10 +96,13 @@ fn read_fixture(name: &str, recipe: &str) -> Vec<u8> {
     std::fs::read(path).unwrap()
 }
 
-fn as_parquet(text: &str, types: &[String]) -> Vec<u8> {
+/// CSV as Parquet, in which the fields that are just `null` are NULL.
+pub fn as_parquet(text: &str, types: &[String], null: Option<&str>) -> Vec<u8> {
     let mut reader = csv::Reader::from_reader(text.as_bytes());
     let rows: Vec<_> = reader.records().map(Result::unwrap).collect();
-    let column = |index: usize| tables::typed(&types[index], rows.iter().map(|row| row.get(index)));
+    let column = |index: usize| {
+        tables::typed(&types[index], rows.iter().map(|row| row.get(index).filter(|&field| Some(field) != null)))
+    };
     let columns = reader.headers().unwrap().iter().enumerate().map(|(index, name)| (name, column(index)));
     tables::parquet(&tables::table(columns), Default::default())
 }

@@ -3,6 +3,7 @@
 mod breaks;
 mod cases;
 mod causes;
+mod check;
 mod commands;
 mod compression;
 mod delta;

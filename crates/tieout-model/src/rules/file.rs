@@ -15,6 +15,9 @@ use crate::{Allowance, ValueType};
 #[schemars(title = "tieout rules")]
 #[non_exhaustive]
 pub struct Rules {
+    /// Where an editor finds the JSON Schema of a rule file.
+    #[serde(rename = "$schema", skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
     /// What the table is, for people.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,

@@ -93,6 +93,7 @@ impl Shared {
             true => Table::guessed(dataset.clone(), &names, context)?,
             false => Table::new(dataset.clone(), &names, false, &[], context)?,
         };
+        table.order_irregular_dates();
         if wanted.discreet {
             table.forget_null_words();
         }
