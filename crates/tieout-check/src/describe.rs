@@ -37,8 +37,8 @@ pub fn describe(check: &Declared) -> String {
         }
         Rule::Distinct(bounds) => format!("distinct count of {columns} {bounds}"),
         Rule::Drift(drift) => format!("{columns} drifts at most {} from {}", drift.max, location::shown(&drift.data)),
-        Rule::Sql(sql, None) => format!("no rows from {}", one_line(sql)),
-        Rule::Sql(sql, Some(bounds)) => format!("({}) {bounds}", one_line(sql)),
+        Rule::Sql(sql, None) => format!("no rows from {}", location::shown(&one_line(sql))),
+        Rule::Sql(sql, Some(bounds)) => format!("({}) {bounds}", location::shown(&one_line(sql))),
         Rule::Broken(_) => return "cannot be run".to_owned(),
     };
     words += &listed(", by", &check.by);

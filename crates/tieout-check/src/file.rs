@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny, MapAccess, Visitor};
 use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
 use tieout_model::rules::Rules;
-use tieout_model::{Error, Result, RuleSource, names};
+use tieout_model::{Error, Result, RuleSource, location, names};
 
 /// The longest rule file. A longer one is most likely the data, named in its place.
 const MOST_BYTES: u64 = 16 << 20;
@@ -48,10 +48,10 @@ impl RuleFile {
         let Some(path) = self.path.as_ref().filter(|_| detail.file.is_none() || detail.line.is_none()) else {
             return error;
         };
-        let mut located = Error::new(&detail.message).in_file(path.display());
+        let mut located = Error::new(location::shown(&detail.message)).in_file(path.display());
         if let Some(line) = line {
             let text = self.text.lines().nth(line.saturating_sub(1) as usize).unwrap_or_default();
-            located = located.at_line(line).quoting(text.trim());
+            located = located.at_line(line).quoting(&location::shown(text.trim()));
         }
         detail.help.iter().fold(located, Error::help)
     }
@@ -105,8 +105,14 @@ pub fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<T> {
                     None => format!("the fields are {}", expected.join(", ")),
                 })
             }
-            cause => Error::new(format!("the rules do not read: {}", UserMessageFormatter.format_message(cause)))
-                .help("indent with spaces, and put SQL or a pattern in quotes if it holds any of , : # [ ] { }"),
+            cause => {
+                let help = match cause {
+                    serde_saphyr::Error::DuplicateMappingKey { .. } => "write it once, with all that belongs under it",
+                    serde_saphyr::Error::MultipleDocuments { .. } => "remove the `---` before it",
+                    _ => "indent with spaces, and put SQL or a pattern in quotes if it holds any of , : # [ ] { }",
+                };
+                Error::new(format!("the rules do not read: {}", UserMessageFormatter.format_message(cause))).help(help)
+            }
         };
         error.location().map(|location| location.line()).into_iter().fold(explained, Error::at_line)
     })

@@ -16,8 +16,8 @@ use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{ArrowNativeType, Field};
 use arrow::downcast_dictionary_array;
 use tieout_dataset::RowSet;
-use tieout_model::Result;
 use tieout_model::rules::ValueRule;
+use tieout_model::{Error, Result};
 use tieout_values::column::{Kind, Mark};
 use tieout_values::{Value, cell};
 
@@ -70,6 +70,12 @@ pub fn plan(planner: &mut Planner, rules: &[ValueRule]) -> Result<Box<dyn Measur
                 let test = OfType::new(planner.reader(&column, Some(*value_type))?, *value_type);
                 refuted = test.refutation();
                 Box::new(test)
+            }
+            ValueRule::In(members) | ValueRule::NotIn(members) if members.is_empty() => {
+                return Err(Error::new("the rule lists no value").help("write the values like [open, closed]"));
+            }
+            ValueRule::Matches(pattern) | ValueRule::NotMatches(pattern) if pattern.is_empty() => {
+                return Err(Error::new("the pattern is empty").help("write it in single quotes"));
             }
             ValueRule::In(members) => Box::new(Members::new(planner.reader(&column, None)?, members, true)),
             ValueRule::NotIn(members) => Box::new(Members::new(planner.reader(&column, None)?, members, false)),

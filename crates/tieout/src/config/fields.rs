@@ -4,9 +4,9 @@
 //! `NAME=VALUE`. A name in a list or a mapping is one name, whatever it holds.
 
 use tieout_connect::quote;
+use tieout_model::variables::expand;
 use tieout_model::{DiffOption, DiffRequest, Error, Key, Result, Takes, names};
 
-use super::variables::expand;
 use super::yaml::{Entry, Node, Shape};
 
 /// An error for the first of `fields` that is neither an option that `is_allowed` nor one of `others`.

@@ -3,14 +3,13 @@
 //! A variable is looked up only when what holds it is used, so that one file can serve runs that have different ones.
 
 mod fields;
-mod variables;
 mod yaml;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use tieout_model::location::shown;
-use tieout_model::{DiffRequest, Error, Result, Side, names};
+use tieout_model::{DiffRequest, Error, Result, Side, names, variables};
 
 use self::yaml::{Entry, Node};
 
