@@ -283,7 +283,8 @@ impl fmt::Display for Number {
                 write!(f, "{sign}{whole}.{fraction}")
             }
             _ if self.places().abs() <= 80 => self.big().write_plain_string(f),
-            _ => self.big().write_scientific_notation(f),
+            // Without a sign or a point, an exponent would be read back as part of a code.
+            _ => f.write_str(&self.big().to_scientific_notation().replace('e', "e+").replace("e+-", "e-")),
         }
     }
 }

@@ -55,8 +55,33 @@ pub fn uuid(text: &str) -> Option<u128> {
 
 /// An interval in ISO 8601 (`P1DT2H`) or in words (`1 day 02:00:00`, `500ms`).
 pub fn interval(text: &str) -> Option<Value<'static>> {
-    // PostgreSQL writes months as `mon` and `mons`.
-    let span: jiff::Span = text.parse().or_else(|_| text.replace(" mon", " mo").parse()).ok()?;
+    signed_parts(text).or_else(|| span(text))
+}
+
+/// As PostgreSQL and tieout write an interval, where each part has a sign of its own: `-1 days +02:00:00`.
+fn signed_parts(text: &str) -> Option<Value<'static>> {
+    let (mut words, mut months, mut nanos) = (text.split(' '), 0i64, 0i128);
+    while let Some(word) = words.next() {
+        if let Some((hours, rest)) = word.split_once(':') {
+            let whole = i128::from(hours.parse::<i64>().ok()?.unsigned_abs()) * DAY / 24;
+            let clock = whole + i128::from(time_of_day(&format!("00:{rest}"))?);
+            let plain = rest.bytes().all(|byte| byte.is_ascii_digit() || b":.".contains(&byte));
+            nanos += if hours.starts_with('-') { -clock } else { clock };
+            return (plain && words.next().is_none()).then_some(Value::Interval(months, nanos));
+        }
+        let count = i64::from(word.parse::<i32>().ok()?);
+        match words.next()? {
+            "year" | "years" => months = months.checked_add(12 * count)?,
+            "mon" | "mons" | "month" | "months" => months = months.checked_add(count)?,
+            "day" | "days" => nanos += i128::from(count) * DAY,
+            _ => return None,
+        }
+    }
+    Some(Value::Interval(months, nanos))
+}
+
+fn span(text: &str) -> Option<Value<'static>> {
+    let span: jiff::Span = text.parse().ok()?;
     let months = i64::from(span.get_years()) * 12 + i64::from(span.get_months());
     let days = i128::from(span.get_weeks()) * 7 + i128::from(span.get_days());
     let rest = jiff::SignedDuration::try_from(span.years(0).months(0).weeks(0).days(0)).ok()?;
@@ -79,6 +104,8 @@ mod tests {
     #[test]
     fn intervals_read_as_months_and_nanoseconds() {
         assert_eq!(interval("1 year 2 months 1 day 00:00:01.5"), Some(Value::Interval(14, DAY + 3 * SECOND / 2)));
+        assert_eq!(interval("1 mon -1 days +00:00:01"), Some(Value::Interval(1, SECOND - DAY)));
+        assert_eq!(interval("-00:00:01"), Some(Value::Interval(0, -SECOND)));
         assert_eq!(interval("-PT1S"), Some(Value::Interval(0, -SECOND)));
     }
 }
