@@ -328,8 +328,11 @@ impl<'a> Resolver<'a> {
             }
             Key::Infer => {
                 let pairs = self.pair(rules);
+                // Like a key that is given, it need not be among the columns that were chosen.
                 let compared = |path: &Path| {
-                    pairs[path.column].target.is_some() && !rules.of_member(&self.names.source[path.column]).ignored
+                    let name = &self.names.source[path.column];
+                    let ignored = rules.members.iter().any(|(member, own)| member == name && own.ignored);
+                    pairs[path.column].target.is_some() && !ignored
                 };
                 let mut declared = self.origins.iter().filter_map(|origin| paths(&origin.dataset.primary_key()?).ok());
                 let key = declared.find(|key| key.iter().all(compared));
