@@ -155,9 +155,9 @@ impl Kind {
     pub fn of(field: &Field) -> Self {
         let marked = [
             (Mark::Undeclared, Kind::Undeclared),
+            (Mark::Mixed, Kind::Mixed),
             (Mark::Uuid, Kind::Uuid),
             (Mark::Json, Kind::Json),
-            (Mark::Mixed, Kind::Mixed),
             (Mark::Utc, Kind::Timestamp { places: 9, zoned: true }),
             (Mark::WideTimestamp, Kind::Timestamp { places: 9, zoned: false }),
         ];

@@ -5,22 +5,14 @@
 use std::borrow::Cow;
 
 use arrow::datatypes::{DataType, Field};
+use tieout_model::Sides;
 
 use crate::column::{Kind, Mark};
 
 const KEY: &str = "tieout.declared";
 
-/// A column of values of any kinds, which declares none.
-pub fn mixed(name: &str) -> Field {
-    Mark::Mixed.put_on(Field::new(name, DataType::Utf8, true))
-}
-
 /// The column `declared`, able to hold any value.
 pub fn irregular(declared: &Field) -> Field {
-    let kind = Kind::of(declared);
-    if !(kind.is_number() || kind.is_instant() || kind == Kind::Interval) {
-        return mixed(declared.name());
-    }
     let mut field = Mark::Mixed.put_on(declared.clone().with_data_type(DataType::Utf8));
     field.metadata_mut().insert(KEY.to_owned(), declared.data_type().to_string());
     field
@@ -39,9 +31,19 @@ pub(crate) fn kind(field: &Field) -> Kind {
     Kind::of(&of(field))
 }
 
-/// The same, but where it sets no size, with more room than any type that does.
-pub(crate) fn room(field: &Field) -> Kind {
-    if Mark::Unbounded.is_on(field) { Kind::Decimal { precision: u8::MAX, scale: i8::MAX } } else { kind(field) }
+/// The kinds as which two columns pair. Opposite a nested one, an irregular one may hold nested values too.
+pub(crate) fn kinds(fields: Sides<&Field>) -> Sides<Kind> {
+    Sides::from_fn(
+        |side| if Kind::of(fields[side.other()]).is_nested() { Kind::of(fields[side]) } else { kind(fields[side]) },
+    )
+}
+
+/// The same, but a type that sets no size has more room than any that does.
+pub(crate) fn rooms(fields: Sides<&Field>) -> Sides<Kind> {
+    let (kinds, widest) = (kinds(fields), Kind::Decimal { precision: u8::MAX, scale: i8::MAX });
+    Sides::from_fn(
+        |side| if kinds[side].is_number() && Mark::Unbounded.is_on(fields[side]) { widest } else { kinds[side] },
+    )
 }
 
 #[cfg(test)]

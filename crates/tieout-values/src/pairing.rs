@@ -177,7 +177,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn form(&mut self, fields: Sides<&Field>, rules: &Rules, path: &str) -> Form {
-        let (declared, rooms) = (fields.map(crate::declared::kind), fields.map(crate::declared::room));
+        let (declared, rooms) = (crate::declared::kinds(fields), crate::declared::rooms(fields));
         self.types = self.types.max(rooms.source.change_to(rooms.target));
         let holds_text = |kind: Kind| kind.is_text() || kind == Kind::Mixed;
         let kinds = declared.map(|kind| rules.value_type.filter(|_| holds_text(kind)).map_or(kind, kind_of));

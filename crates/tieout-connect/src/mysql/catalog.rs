@@ -79,6 +79,7 @@ pub fn table(connection: &mut Connection, name: &TableName, is_mariadb: bool) ->
         is_key_unique: true,
         size: Size { rows: size(0), bytes: size(1) },
         is_named: true,
+        is_heap: is_table,
         ..Description::default()
     })
 }

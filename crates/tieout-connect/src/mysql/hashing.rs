@@ -5,7 +5,7 @@
 
 use tieout_values::column::{Kind, Mark};
 
-use crate::server::{Column, Encoding, Hashing, listed};
+use crate::server::{Chosen, Column, Description, Encoding, Hashing};
 
 /// Runs before each query. [`chosen`] counts rows in this variable: a window would copy the whole table first.
 pub const RESET: &str = "set @tieout_row = -1";
@@ -65,10 +65,13 @@ pub fn checksums(from: &str, hashing: &Hashing) -> String {
     )
 }
 
-pub fn chosen(from: &str, hashing: &Hashing, columns: &[&str], buckets: &[u64], positions: &[u64]) -> String {
+pub fn chosen(relation: &Description, hashing: &Hashing, Chosen { columns, buckets, positions }: &Chosen) -> String {
     let bucket = format!("cast({} % {} as signed)", key(hashing), hashing.buckets);
-    let [buckets, positions] =
-        [buckets, positions].map(|numbers| if numbers.is_empty() { "-1".to_owned() } else { listed(numbers) });
+    // Merged with a view's own condition, the count could come first and take in rows that are not the view's.
+    let from = match &relation.whole {
+        table if relation.is_heap => table.clone(),
+        view => format!("(select * from {view} limit {}) as apart", u64::MAX),
+    };
     // One expression, so that the server counts every row, and does so before it tests anything else.
     let wanted = format!(
         "if((@tieout_row := @tieout_row + 1) >= 0, @tieout_row in ({positions}) or {bucket} in ({buckets}), 1)"

@@ -14,7 +14,7 @@ use tieout_model::Result;
 
 use self::connection::Connection;
 use self::settings::Target;
-use crate::server::{Column, Description, Encoding, Gatherer, Hashing, Reader, Served, Server};
+use crate::server::{Chosen, Column, Description, Encoding, Gatherer, Hashing, Reader, Served, Server};
 use crate::{Database, TableName};
 
 /// Connects to the database at a `mysql://` or `mariadb://` URL.
@@ -81,8 +81,8 @@ impl Server for Mysql {
         hashing::checksums(from, hashing)
     }
 
-    fn chosen(&self, from: &str, hashing: &Hashing, columns: &[&str], buckets: &[u64], positions: &[u64]) -> String {
-        hashing::chosen(from, hashing, columns, buckets, positions)
+    fn chosen(&self, relation: &Description, hashing: &Hashing, chosen: &Chosen) -> String {
+        hashing::chosen(relation, hashing, chosen)
     }
 }
 

@@ -90,7 +90,8 @@ fn security(settings: &Settings) -> Result<(Option<SslOpts>, bool)> {
         "VERIFY_CA" if roots.is_none() => {
             return Err(Error::new("ssl-mode=VERIFY_CA needs a root certificate").help("add ssl-ca=FILE to the URL"));
         }
-        "VERIFY_CA" | "VERIFY_IDENTITY" => SslOpts::default().with_danger_skip_domain_validation(mode == "VERIFY_CA"),
+        // The driver cannot check a chain without the name, so the first is as strict as the second.
+        "VERIFY_CA" | "VERIFY_IDENTITY" => SslOpts::default(),
         _ => {
             return Err(Error::new(format!("there is no ssl-mode `{mode}`"))
                 .help("the modes are DISABLED, PREFERRED, REQUIRED, VERIFY_CA and VERIFY_IDENTITY"));

@@ -2,7 +2,7 @@
 
 use tieout_values::column::Kind;
 
-use crate::server::{Column, Encoding, Hashing, listed};
+use crate::server::{Chosen, Column, Description, Encoding, Hashing};
 
 /// A function takes at most 100 arguments.
 const CELLS_A_CALL: usize = 48;
@@ -56,7 +56,8 @@ pub fn checksums(from: &str, hashing: &Hashing) -> String {
     format!("select k % {}, {count}, {first}, {second} from ({hashes}) as hashes group by 1", hashing.buckets)
 }
 
-pub fn chosen(from: &str, hashing: &Hashing, columns: &[&str], buckets: &[u64], positions: &[u64]) -> String {
+pub fn chosen(relation: &Description, hashing: &Hashing, Chosen { columns, buckets, positions }: &Chosen) -> String {
+    let from = &relation.whole;
     let rows = format!(
         "select row_number() over () - 1, {} % {}, {} from {from}",
         key(hashing),
@@ -64,6 +65,6 @@ pub fn chosen(from: &str, hashing: &Hashing, columns: &[&str], buckets: &[u64], 
         columns.join(", ")
     );
     let aliases: String = (0..columns.len()).map(|index| format!(", c{index}")).collect();
-    let [buckets, positions] = [buckets, positions].map(|numbers| format!("any('{{{}}}'::int8[])", listed(numbers)));
+    let [buckets, positions] = [buckets, positions].map(|numbers| format!("any('{{{numbers}}}'::int8[])"));
     format!("select * from ({rows}) as numbered(n, b{aliases}) where b = {buckets} or n = {positions}")
 }

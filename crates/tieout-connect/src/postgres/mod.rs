@@ -19,7 +19,7 @@ use self::catalog::Listed;
 use self::connection::Connection;
 use self::settings::Target;
 use self::transaction::Transaction;
-use crate::server::{Column, Description, Encoding, Hashing, Reader, Served, Server};
+use crate::server::{Chosen, Column, Description, Encoding, Hashing, Reader, Served, Server};
 use crate::{Database, TableName};
 
 /// Connects to the database at a `postgres://` URL.
@@ -109,7 +109,7 @@ impl Server for Postgres {
         hashing::checksums(from, hashing)
     }
 
-    fn chosen(&self, from: &str, hashing: &Hashing, columns: &[&str], buckets: &[u64], positions: &[u64]) -> String {
-        hashing::chosen(from, hashing, columns, buckets, positions)
+    fn chosen(&self, relation: &Description, hashing: &Hashing, chosen: &Chosen) -> String {
+        hashing::chosen(relation, hashing, chosen)
     }
 }

@@ -162,8 +162,7 @@ fn holder(declared: &Field, values: &[Value]) -> Result<(Field, ArrayRef)> {
             return Ok((field, array));
         }
     }
-    let nested = values.iter().any(|value| matches!(value, Value::List(_)));
-    let field = if nested { declared::mixed(declared.name()) } else { declared::irregular(declared) };
+    let field = declared::irregular(declared);
     found::array(&field, values).map(|array| (field, array))
 }
 
@@ -174,9 +173,7 @@ pub fn settled(declared: &Field, found: &[&Field]) -> Field {
         return declared.clone().with_data_type(DataType::List(Arc::new(settled(element, &found))));
     }
     let room = found.iter().map(|field| Digits::of_type(field.data_type())).fold(Digits::default(), Digits::or);
-    if found.contains(&&declared::mixed(declared.name())) {
-        declared::mixed(declared.name())
-    } else if found.iter().any(|field| Mark::Mixed.is_on(field)) || room.total() > Digits::MAX {
+    if found.iter().any(|field| Mark::Mixed.is_on(field)) || room.total() > Digits::MAX {
         declared::irregular(declared)
     } else if Mark::Unbounded.is_on(declared) {
         declared.clone().with_data_type(room.decimal())

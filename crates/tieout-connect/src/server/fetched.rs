@@ -9,7 +9,6 @@ use tieout_dataset::storage::lock;
 use tieout_dataset::{Batch, slots_of};
 use tieout_dataset::{Block, Context, Dataset, Partitioner, Parts, Positions, Rows, Scan, ScanRequest, Size};
 use tieout_model::{Input, Place, ReadOptions, Result};
-use tieout_values::column::Mark;
 use tieout_values::{cell, found};
 
 use super::cells::{Piece, settled};
@@ -120,7 +119,6 @@ fn converted(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
         (Decimal128(_, have) | Decimal256(_, have), Decimal128(_, want) | Decimal256(_, want)) if have <= want => {
             tieout_values::conform(array, to)
         }
-        _ if Mark::Mixed.is_on(from) && Mark::Mixed.is_on(to) => Ok(array.clone()),
         _ => found::array(to, &(0..array.len()).map(|row| cell(array, row, from)).collect::<Vec<_>>()),
     }
 }

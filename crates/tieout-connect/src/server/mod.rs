@@ -51,9 +51,8 @@ pub trait Server: Send + Sync {
     /// their hashes, each modulo 2^64 and less 2^63. The count is negative if a key repeats or a row has no hash.
     fn checksums(&self, from: &str, hashing: &Hashing) -> String;
 
-    /// A query for the rows that are in one of `buckets` or at one of `positions`, in the order of a whole scan.
-    /// Each has its position, its bucket, and then `columns`.
-    fn chosen(&self, from: &str, hashing: &Hashing, columns: &[&str], buckets: &[u64], positions: &[u64]) -> String;
+    /// A query for some rows, in the order of a whole scan. Each has its position, its bucket, and then its columns.
+    fn chosen(&self, relation: &Description, hashing: &Hashing, chosen: &Chosen) -> String;
 }
 
 /// One connection inside a transaction.
@@ -92,7 +91,7 @@ pub struct Description {
     pub is_named: bool,
     /// Whether the session may lock it against a change of its definition.
     pub is_lockable: bool,
-    /// Whether its rows all lie in one file of the server's.
+    /// Whether it is a table that holds its rows itself, rather than a view of others.
     pub is_heap: bool,
 }
 
@@ -120,9 +119,14 @@ pub struct Hashing {
     pub may_repeat: bool,
 }
 
-/// The numbers with commas between them.
-pub fn listed(numbers: &[u64]) -> String {
-    numbers.iter().map(u64::to_string).collect::<Vec<_>>().join(",")
+/// The rows that narrowing fetches: those in some buckets, and those at some positions.
+pub struct Chosen<'a> {
+    /// The SQL of each column.
+    pub columns: Vec<&'a str>,
+    /// Numbers with commas between them. There is at least one.
+    pub buckets: String,
+    /// The same.
+    pub positions: String,
 }
 
 /// A column of decimals with this room, or with whatever room its values need.

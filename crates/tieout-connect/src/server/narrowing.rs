@@ -20,7 +20,7 @@ use super::cells::Piece;
 use super::fetched::{Fetched, Store};
 use super::relation::Relation;
 use super::snapshot::{Snapshot, Task};
-use super::{Encoding, Hashing};
+use super::{Chosen, Encoding, Hashing};
 
 /// Where one row in 10,000 differs, the sums of buckets of this size take about as many bytes as the fetched rows.
 const BUCKET_ROWS: u64 = 48;
@@ -267,8 +267,9 @@ impl Job<'_> {
         let query = |job: &Self, side: Side| {
             let (relation, columns) = (job.relations[side], &job.wanted[side].columns);
             let sample: Vec<u64> = Spread::of(sizes[side]).within(0..sizes[side].rows).collect();
-            let (whole, selected) = (&relation.description.whole, relation.selected(columns));
-            let query = relation.server().chosen(whole, &job.hashings[side], &selected, doubted, &sample);
+            let chosen =
+                Chosen { columns: relation.selected(columns), buckets: listed(doubted), positions: listed(&sample) };
+            let query = relation.server().chosen(&relation.description, &job.hashings[side], &chosen);
             (query, [integers(2), relation.fields(columns)].concat())
         };
         let next = Sides::<AtomicU64>::default();
@@ -291,4 +292,9 @@ impl Job<'_> {
 
 fn unsteady() -> Error {
     Error::new("the rows changed from one query to the next")
+}
+
+/// The numbers as SQL lists them, which it cannot do for none.
+fn listed(numbers: &[u64]) -> String {
+    if numbers.is_empty() { "-1".to_owned() } else { numbers.iter().map(u64::to_string).collect::<Vec<_>>().join(",") }
 }
