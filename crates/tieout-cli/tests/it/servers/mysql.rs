@@ -1,0 +1,5 @@
+//! MySQL.
+
+use super::sql::{Engine, tests_of};
+
+tests_of!(Engine::Mysql);
