@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use tieout_model::{Side, Sides};
-use tieout_values::{Form, Number, Value};
+use tieout_values::spelling::{Evidence, Spelling};
+use tieout_values::{Form, Number, Value, text};
 
 use crate::collector::Cells;
 
@@ -32,7 +33,7 @@ impl<'a> Change<'a> {
         Self {
             texts: has_text.then(|| stored.map(written)),
             numbers: Sides::try_from_fn(|side| values[side].as_decimal().map(Cow::into_owned).ok_or(())).ok(),
-            times: Sides::try_from_fn(|side| values[side].as_nanos().ok_or(())).ok(),
+            times: Sides::try_from_fn(|side| values[side].as_nanos().ok_or(())).ok().or_else(|| written_times(&values)),
             values,
         }
     }
@@ -48,6 +49,18 @@ impl<'a> Change<'a> {
             _ => 0.0,
         }
     }
+}
+
+/// Two texts as the different instants that they spell in ISO 8601, which is how SQLite and JSON hold a timestamp.
+fn written_times(values: &Sides<Value>) -> Option<Sides<i128>> {
+    let instant = |value: &Value| match value {
+        Value::Text(text) if text.get(4..5) == Some("-") => {
+            text::stamp(text, &Spelling::default(), false, &mut Evidence::default()).map(|stamp| stamp.instant(None))
+        }
+        _ => None,
+    };
+    let times = Sides { source: instant(&values.source)?, target: instant(&values.target)? };
+    (times.source != times.target).then_some(times)
 }
 
 /// For two nested values that differ in just one place, the values there.
