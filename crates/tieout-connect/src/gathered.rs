@@ -18,6 +18,7 @@ use tieout_values::{Value, conform};
 const WAITING_BYTES: usize = 4 << 20;
 
 /// What a dataset says of itself, besides its columns and rows.
+#[derive(Clone)]
 pub struct About {
     pub input: Input,
     pub options: ReadOptions,

@@ -44,16 +44,16 @@ pub fn connect(address: &str, _: &Context) -> Result<Arc<dyn Database>> {
     let connection = database.new_connection().map_err(|error| failed(address, error.message))?;
     let vendor = connection.get_info(Some([InfoCode::VendorName].into())).ok().and_then(|info| rows(info).ok());
     let vendor = vendor.iter().flatten().map(|row| text(row, "info_value")).collect::<String>().to_lowercase();
-    let quote = if BACKTICKED.iter().any(|name| vendor.contains(name)) { '`' } else { '"' };
     let current = |option| connection.get_option_string(option).ok().filter(|name| !name.is_empty());
     let (catalog, schema) = (current(OptionConnection::CurrentCatalog), current(OptionConnection::CurrentSchema));
-    let driver = Adbc { address: address.to_owned(), quote, catalog, schema, connection, database };
-    Ok(Arc::new(Driven { address: address.to_owned(), driver }))
+    let driver = Adbc { address: address.to_owned(), vendor, catalog, schema, connection, database };
+    Ok(Arc::new(Driven { address: address.to_owned(), driver: Arc::new(driver) }))
 }
 
 struct Adbc {
     address: String,
-    quote: char,
+    /// The name of the database's product, in lower case.
+    vendor: String,
     /// The current catalogue and schema, where the driver tells them.
     catalog: Option<String>,
     schema: Option<String>,
@@ -100,7 +100,11 @@ impl Driver for Adbc {
     const FORMAT: &str = "adbc";
 
     fn quote(&self) -> char {
-        self.quote
+        if BACKTICKED.iter().any(|name| self.vendor.contains(name)) { '`' } else { '"' }
+    }
+
+    fn declares_types(&self) -> bool {
+        !self.vendor.contains("sqlite")
     }
 
     fn list(&self) -> Result<Vec<Listed>> {

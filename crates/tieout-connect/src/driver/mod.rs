@@ -3,12 +3,14 @@
 pub mod adbc;
 #[cfg(feature = "odbc")]
 pub mod odbc;
+mod table;
 
 use std::sync::Arc;
 
 use tieout_dataset::{Context, Dataset};
 use tieout_model::{Error, ReadOptions, Result, names};
 
+use self::table::Table;
 use crate::gathered::About;
 use crate::{Database, TableName};
 
@@ -20,12 +22,17 @@ const SYSTEM_SCHEMAS: [&str; 8] =
 const READ_ONLY: &str = "SET TRANSACTION READ ONLY";
 
 /// What ADBC and ODBC both offer.
-trait Driver: Send + Sync {
+trait Driver: Send + Sync + 'static {
     /// The format of its datasets.
     const FORMAT: &str;
 
     /// The mark that quotes a name.
     fn quote(&self) -> char;
+
+    /// Whether a result without rows has the types that one with rows would.
+    fn declares_types(&self) -> bool {
+        true
+    }
 
     /// The tables and views of the current catalogue.
     fn list(&self) -> Result<Vec<Listed>>;
@@ -63,7 +70,7 @@ impl Listed {
 /// A driver as a database.
 struct Driven<D> {
     address: String,
-    driver: D,
+    driver: Arc<D>,
 }
 
 impl<D: Driver> Database for Driven<D> {
@@ -89,17 +96,13 @@ impl<D: Driver> Database for Driven<D> {
         let namesakes: Vec<_> = listed.iter().filter(|table| as_typed(table) == *name).collect();
         let table = namesakes.iter().find(|table| table.is_current || namesakes.len() == 1);
         about.key = table.map(|table| self.driver.key(table)).filter(|key| !key.is_empty());
-        // Some databases take a backslash for an escape inside a name, and some do not.
-        if self.driver.quote() != '"' && name.parts().iter().any(|part| part.contains('\\')) {
-            return Err(Error::new(format!("`{name}` cannot be quoted safely")).help("read it with #sql: and a query"));
-        }
-        let query = format!("SELECT * FROM {}", name.quoted(self.driver.quote()));
-        self.driver.read(&query, about, context).map_err(|error| match self.tables() {
-            Ok(tables) if !is_listed && !tables.is_empty() => {
-                let tables: Vec<_> = tables.iter().map(TableName::to_string).collect();
-                error.help(names::suggest(&name.to_string(), tables.iter().map(String::as_str)))
-            }
-            _ => error,
+        let parts = name.parts().iter().map(|part| quoted(part, self.driver.quote())).collect::<Result<Vec<_>>>()?;
+        Table::open(self.driver.clone(), parts.join("."), about, context).map_err(|error| {
+            let own =
+                listed.iter().filter(|table| !is_listed && !SYSTEM_SCHEMAS.contains(&&*table.schema.to_lowercase()));
+            let own: Vec<_> = own.map(|table| as_typed(table).to_string()).collect();
+            let closest = names::closest(&name.to_string(), own.iter().map(String::as_str));
+            closest.into_iter().fold(error, |error, closest| error.help(format!("the closest name is `{closest}`")))
         })
     }
 
@@ -109,6 +112,14 @@ impl<D: Driver> Database for Driven<D> {
         }
         self.driver.read(query, About::new(&self.address, format_args!("sql:{query}"), D::FORMAT, options), context)
     }
+}
+
+/// `name` between two of `mark`. Where that is not the standard's, some databases take a backslash for an escape.
+fn quoted(name: &str, mark: char) -> Result<String> {
+    if mark != '"' && name.contains('\\') {
+        return Err(Error::new(format!("`{name}` cannot be quoted safely")).help("read it with #sql: and a query"));
+    }
+    Ok(crate::quote(name, mark))
 }
 
 /// The error for a statement that might write.

@@ -48,7 +48,7 @@ pub fn connect(address: &str, _: &Context) -> Result<Arc<dyn Database>> {
     let (address, connection) = (address.to_owned(), Mutex::new(connection));
     let driver =
         Odbc { address: address.clone(), quote, is_oracle: vendor.contains("oracle"), has_transactions, connection };
-    Ok(Arc::new(Driven { address, driver }))
+    Ok(Arc::new(Driven { address, driver: Arc::new(driver) }))
 }
 
 /// ODBC has no timestamp with a zone, so these databases give one in the session's zone.

@@ -12,6 +12,7 @@ use tieout_model::words::counted;
 use tieout_model::{Error, Format, Input, Place, ReadOptions, Result};
 
 use super::Topic;
+use crate::gathered::{About, Gatherer};
 
 const BUFFER: usize = 1 << 20;
 
@@ -40,12 +41,15 @@ pub fn read(location: &str, options: &ReadOptions, context: &Context) -> Result<
     scratch.append(&buffer)?;
 
     let mut options = options.clone();
-    options.format = format.or(Some(if options.names.is_some() { Format::Csv } else { Format::Json }));
+    options.format = format;
     if options.format != Some(Format::Json) {
         options.header.get_or_insert(false);
         options.skip.get_or_insert(0);
     }
-    let rows = tieout_files::open_source(Source::of(&shown(location), scratch.into_file())?, &options, context);
+    let rows = match lines.lines {
+        0 => no_rows(location, &options, context),
+        _ => tieout_files::open_source(Source::of(&shown(location), scratch.into_file())?, &options, context),
+    };
     let rows = rows.and_then(|rows| lines.check(&*rows, &options, context).map(|()| rows));
     let rows = rows.map_err(|error| match error.detail().line.and_then(|line| lines.message_on(line)) {
         Some(at) => about_message(at, &error),
@@ -61,6 +65,14 @@ pub fn read(location: &str, options: &ReadOptions, context: &Context) -> Result<
     input.read.extend(read.map(|(option, value)| (option.to_owned(), value)));
     input.notes.extend((tombstones > 0).then(|| format!("skipped {}", counted(tombstones, "tombstone"))));
     Ok(Arc::new(TopicRows { rows, lines, input }))
+}
+
+/// A stretch without messages, which has only the columns that the user named.
+fn no_rows(location: &str, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
+    let mut gatherer = Gatherer::new(context);
+    options.names.iter().flatten().try_for_each(|name| gatherer.add_column(name).map(drop))?;
+    let about = About { input: Input::new(shown(location), "none"), options: options.clone(), key: None };
+    gatherer.finish(about, |_, field| field)
 }
 
 fn format_of(first: &[u8]) -> Format {
