@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use tieout_model::words::{count, counted};
-use tieout_model::{BreakKind, Side, TableReport, TablesReport, Verdict};
+use tieout_model::{BreakKind, DiffReport, Side, TableReport, TablesReport, Verdict, names};
 
 use super::{Check, Concentration, Finding, Kind, Part, Shade, Table, View, diff, error_place, verdict_word};
 use crate::show::{Phrase, Piece, phrase};
@@ -218,15 +218,16 @@ fn stacked<'a>(views: &Views<'a>, of: for<'v> fn(&'v View<'a>) -> &'v [Table<'a>
 
 /// What was ignored, tolerated or skipped. A note that several tables share is made once.
 fn notes<'a>(report: &'a TablesReport, views: &Views<'a>) -> Vec<Phrase<'a>> {
-    let names = |is_named: &dyn Fn(&tieout_model::DiffReport) -> bool| {
+    let tables = |is_named: &dyn Fn(&DiffReport) -> bool| {
         let named = views.iter().filter(|(table, _)| table.diff.as_deref().is_some_and(is_named));
         named.map(|(table, _)| Piece::Name(&table.name)).collect::<Vec<_>>()
     };
     let listed = [
         ("tables left out", report.tables_left_out.iter().map(|name| Piece::Name(name)).collect()),
-        ("empty on both sides", names(&|diff| diff.rows.source + diff.rows.target == 0)),
-        ("compared without a key", names(&|diff| diff.key.is_empty() && diff.rows.source + diff.rows.target > 0)),
-        ("broken rows are allowed in", names(&|diff| diff.failures.is_empty() && diff.health.broken_rows > 0)),
+        ("empty on both sides", tables(&|diff| diff.rows.source + diff.rows.target == 0)),
+        ("compared without a key", tables(&|diff| diff.key.is_empty() && diff.rows.source + diff.rows.target > 0)),
+        ("broken rows are allowed in", tables(&|diff| diff.failures.is_empty() && diff.health.broken_rows > 0)),
+        ("column names differ in case in", tables(&is_only_recased)),
     ];
     let listed = listed.into_iter().filter(|(_, names)| !names.is_empty());
     let mut notes: Vec<_> = listed.map(|(label, names)| phrase![label, ": ", Phrase::list(names)]).collect();
@@ -235,7 +236,8 @@ fn notes<'a>(report: &'a TablesReport, views: &Views<'a>) -> Vec<Phrase<'a>> {
     for (table, view) in views {
         // The last note of a diff with breaks says where they are.
         let own = view.notes.len() - usize::from(table.diff.as_ref().is_some_and(|diff| diff.breaks.is_some()));
-        for note in &view.notes[..own] {
+        let recased = table.diff.as_deref().filter(|diff| is_only_recased(diff)).and_then(diff::renamings);
+        for note in view.notes[..own].iter().filter(|note| Some(*note) != recased.as_ref()) {
             match shared.iter_mut().find(|known| known.0 == note) {
                 Some(known) => known.1.push(Piece::Name(&table.name)),
                 None => shared.push((note, vec![Piece::Name(&table.name)])),
@@ -248,6 +250,12 @@ fn notes<'a>(report: &'a TablesReport, views: &Views<'a>) -> Vec<Phrase<'a>> {
     }));
     notes.extend(report.breaks.as_deref().map(|folder| phrase!["every break is in a folder of ", Piece::Name(folder)]));
     notes
+}
+
+/// Whether some columns have other names in the target, and only by their case, as a migration often leaves them all.
+fn is_only_recased(diff: &DiffReport) -> bool {
+    let mut renamed = diff.columns.iter().filter_map(|own| Some((&own.name, own.target_name.as_ref()?))).peekable();
+    renamed.peek().is_some() && renamed.all(|(source, target)| names::loose(source) == names::loose(target))
 }
 
 fn advice(report: &TablesReport, verdict: Verdict) -> Phrase<'_> {

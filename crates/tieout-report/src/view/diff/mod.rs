@@ -12,6 +12,7 @@ use tieout_model::words::counted;
 use tieout_model::{BreakKind, Cell, ColumnDiff, DiffReport, Failure, Input, KeyOrigin, Side, Verdict};
 
 use self::cells::Form;
+pub(super) use self::notes::renamings;
 use super::{Check, Part, Shade, View, input};
 use crate::show::{Phrase, Piece, phrase};
 

@@ -19,7 +19,7 @@ pub(super) fn all(diff: &DiffReport) -> Vec<Phrase<'_>> {
     notes.extend(tolerances(diff));
     notes.extend(cells(diff, "tolerated", |column| column.tolerated));
     notes.extend(cells(diff, "respelled (one value, written two ways)", |column| column.respelled));
-    notes.extend(listed("paired across names", diff.columns.iter().filter_map(renaming)));
+    notes.extend(renamings(diff));
     notes.extend(types(diff));
     notes.extend(Side::BOTH.into_iter().filter_map(|side| repeated_keys(diff, side)));
     notes.extend(diff.breaks.as_deref().map(|folder| phrase!["every break is in ", Piece::Name(folder)]));
@@ -46,6 +46,11 @@ fn cells<'a>(diff: &'a DiffReport, what: &str, cells_of: fn(&ColumnDiff) -> u64)
         phrase![Piece::Name(&column.name), (columns.len() > 1).then(|| format!(" ({})", count(cells_of(column))))]
     });
     listed(format!("{} {what}", counted(total, "cell")), items)
+}
+
+/// The columns that have another name in the target.
+pub(crate) fn renamings(diff: &DiffReport) -> Option<Phrase<'_>> {
+    listed("paired across names", diff.columns.iter().filter_map(renaming))
 }
 
 fn renaming(column: &ColumnDiff) -> Option<Phrase<'_>> {
