@@ -6,6 +6,7 @@ mod causes;
 mod check;
 mod commands;
 mod compression;
+mod connectors;
 mod delta;
 mod errors;
 mod folders;

@@ -1,8 +1,11 @@
 //! Tests against the servers that `scripts/servers` starts. Each fails if its server is not there.
 
 mod across;
+mod drivers;
 mod hdfs;
+mod kafka;
 mod mariadb;
+mod mongodb;
 mod mysql;
 mod postgres;
 mod s3;
