@@ -11,6 +11,7 @@ mod delta;
 mod errors;
 mod folders;
 mod formats;
+mod json;
 mod manifest;
 mod mask;
 mod noise;
