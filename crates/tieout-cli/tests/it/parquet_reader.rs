@@ -70,7 +70,7 @@ fn any_file_reads_as_the_parquet_library_reads_it() {
         let path = sandbox.write("any.parquet", tables::parquet(&written, tables::any_properties(random)));
         let expected = tables::read_parquet(&path);
 
-        let (session, share) = (any_session(random), random.pick(&[100, 100, 30, 1]));
+        let (session, share) = (any_session(random), random.pick(&[100, 100, 30, 10, 1]));
         let wanted: Vec<u64> = (0..rows as u64).filter(|&row| row == 0 || random.percent(share)).collect();
         let (dataset, set) = (session.open(&Data::from(&*path)).unwrap(), RowSet::of(&wanted));
         let all = ScanRequest::all(&*dataset, &session.context);

@@ -69,16 +69,18 @@ impl FlatColumn {
         }))
     }
 
-    /// The next `rows` rows.
-    pub fn read(&mut self, mut rows: usize) -> Result<ArrayRef> {
-        let mut pieces = Vec::new();
-        while rows > 0 {
+    /// The next `rows` rows, or only the `wanted` among them.
+    pub fn read(&mut self, rows: usize, wanted: Option<&[u32]>) -> Result<ArrayRef> {
+        let (mut pieces, mut done) = (Vec::new(), 0);
+        while done < rows {
             if !self.has_rows()? {
                 return Err(miscounted());
             }
-            let count = rows.min(self.left);
-            (rows, self.left) = (rows - count, self.left - count);
-            pieces.push(self.read_from_page(count)?);
+            let count = (rows - done).min(self.left);
+            let in_page = |&row: &u32| (row as usize).checked_sub(done).filter(|&row| row < count);
+            let wanted: Option<Vec<usize>> = wanted.map(|wanted| wanted.iter().filter_map(in_page).collect());
+            pieces.push(self.read_from_page(count, wanted.as_deref())?);
+            (done, self.left) = (done + count, self.left - count);
         }
         if pieces.len() == 1 { Ok(pieces.swap_remove(0)) } else { self.join(&pieces).map_err(arrow_error) }
     }
@@ -136,16 +138,20 @@ impl FlatColumn {
         Ok(())
     }
 
-    fn read_from_page(&mut self, rows: usize) -> Result<ArrayRef> {
+    fn read_from_page(&mut self, rows: usize, wanted: Option<&[usize]>) -> Result<ArrayRef> {
         let nulls = self.validity.as_mut().map(|validity| validity.read_validity(rows)).transpose()?.flatten();
+        let choice = Choice::of(rows, nulls, wanted);
         match (&mut self.values, &self.dictionary) {
-            (Values::Plain(data), _) => self.plain.read(data, rows, nulls),
-            _ if nulls.as_ref().is_some_and(|nulls| nulls.null_count() == rows) => {
-                Ok(new_null_array(&self.plain.widest(), rows))
-            }
-            (Values::Keys(keys, ..=8), Some(dictionary)) => look_up::<UInt8Type>(keys, dictionary, rows, nulls),
-            (Values::Keys(keys, ..=16), Some(dictionary)) => look_up::<UInt16Type>(keys, dictionary, rows, nulls),
-            (Values::Keys(keys, _), Some(dictionary)) => look_up::<UInt32Type>(keys, dictionary, rows, nulls),
+            (Values::Plain(data), _) => match &choice.wanted {
+                Some(wanted) => {
+                    self.plain.read(&mut self.plain.pick(data, choice.stored, wanted)?, choice.rows, choice.nulls)
+                }
+                None => self.plain.read(data, rows, choice.nulls),
+            },
+            _ if choice.stored == 0 => Ok(new_null_array(&self.plain.widest(), choice.rows)),
+            (Values::Keys(keys, ..=8), Some(dictionary)) => look_up::<UInt8Type>(keys, dictionary, choice),
+            (Values::Keys(keys, ..=16), Some(dictionary)) => look_up::<UInt16Type>(keys, dictionary, choice),
+            (Values::Keys(keys, _), Some(dictionary)) => look_up::<UInt32Type>(keys, dictionary, choice),
             (Values::Keys(..), None) => Err(damaged("a page needs a dictionary that its column lacks")),
         }
     }
@@ -182,13 +188,42 @@ impl FlatColumn {
     }
 }
 
+/// What is to be read of some rows of a page.
+struct Choice {
+    /// How many values the rows have.
+    stored: usize,
+    /// The indices of those that are wanted, if not all are.
+    wanted: Option<Vec<usize>>,
+    /// How many rows are wanted, and which of them are NULL.
+    rows: usize,
+    nulls: Option<NullBuffer>,
+}
+
+impl Choice {
+    fn of(rows: usize, nulls: Option<NullBuffer>, wanted: Option<&[usize]>) -> Self {
+        let stored = rows - nulls.as_ref().map_or(0, NullBuffer::null_count);
+        let (Some(wanted), Some(nulls)) = (wanted, &nulls) else {
+            return Self { stored, wanted: wanted.map(Vec::from), rows: wanted.map_or(rows, <[usize]>::len), nulls };
+        };
+        let indices = wanted.iter().filter(|&&row| nulls.is_valid(row)).scan((0, 0), |(counted, index), &row| {
+            *index += nulls.buffer().count_set_bits_offset(nulls.offset() + *counted, row - *counted);
+            *counted = row;
+            Some(*index)
+        });
+        let valid = wanted.iter().map(|&row| nulls.is_valid(row)).collect();
+        Self { stored, wanted: Some(indices.collect()), rows: wanted.len(), nulls: Some(valid) }
+    }
+}
+
 fn look_up<K: ArrowDictionaryKeyType<Native: Ord + Into<u32>>>(
     keys: &mut Hybrid,
     dictionary: &ArrayRef,
-    rows: usize,
-    nulls: Option<NullBuffer>,
+    Choice { stored, wanted, nulls, .. }: Choice,
 ) -> Result<ArrayRef> {
-    let keys = spread(keys.read(rows - nulls.as_ref().map_or(0, NullBuffer::null_count))?, nulls.as_ref());
-    keyed::<K>(PrimitiveArray::new(keys.into(), nulls), dictionary)
+    let keys = match wanted {
+        Some(wanted) => keys.pick(stored, &wanted)?,
+        None => keys.read(stored)?,
+    };
+    keyed::<K>(PrimitiveArray::new(spread(keys, nulls.as_ref()).into(), nulls), dictionary)
         .ok_or_else(|| damaged("a key lies outside its dictionary"))
 }

@@ -105,6 +105,28 @@ impl Hybrid {
         Ok(numbers)
     }
 
+    /// As [`Hybrid::read`], but gives only the numbers at the rising indices that are `wanted`.
+    pub fn pick<K: ArrowNativeType>(&mut self, count: usize, wanted: &[usize]) -> Result<Vec<K>> {
+        let (mut numbers, mut done) = (Vec::with_capacity(wanted.len()), 0);
+        while done < count {
+            let (run, length) = self.next_run(count - done)?;
+            for index in wanted[numbers.len()..].iter().take_while(|&&index| index < done + length) {
+                numbers.push(match run {
+                    Run::Repeated(number) => K::usize_as(number as usize),
+                    Run::Packed(bit) => self.number_at(bit + (index - done) * self.width),
+                });
+            }
+            done += length;
+        }
+        Ok(numbers)
+    }
+
+    #[inline]
+    fn number_at<K: ArrowNativeType>(&self, bit: usize) -> K {
+        let word = self.data[bit / 8..].iter().take(5).rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        K::usize_as((word >> (bit % 8) & ((1 << self.width) - 1)) as usize)
+    }
+
     #[inline]
     fn unpack<K: ArrowNativeType>(&self, bit: usize, numbers: &mut [K]) {
         macro_rules! by_width {
@@ -124,9 +146,7 @@ impl Hybrid {
         }
         let done = by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20);
         for (index, number) in numbers.iter_mut().enumerate().skip(done) {
-            let start = bit + index * self.width;
-            let word = self.data[start / 8..].iter().take(5).rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-            *number = K::usize_as((word >> (start % 8) & ((1 << self.width) - 1)) as usize);
+            *number = self.number_at(bit + index * self.width);
         }
     }
 }

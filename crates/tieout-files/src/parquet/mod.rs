@@ -9,7 +9,8 @@ use std::io::{BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, UInt32Array};
+use arrow::compute::take;
 use arrow::datatypes::SchemaRef;
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
@@ -24,6 +25,9 @@ use self::flat::FlatColumn;
 use self::schema::Columns;
 use crate::binary::calendar::Calendar;
 use crate::source::Source;
+
+/// Where at most one row in so many is wanted, the others are stepped over rather than decoded.
+const FEW: usize = 8;
 
 /// A Parquet file. No answer is taken from its statistics, which can be wrong about NaN and NULL.
 pub struct ParquetFile {
@@ -116,16 +120,26 @@ struct GroupReader<'a> {
 impl GroupReader<'_> {
     fn read(&mut self) -> Result<Batch> {
         let rows = self.batch_rows.min((self.left.end - self.left.start) as usize);
-        let positions = Positions::Run(self.left.start..self.left.start + rows as u64);
-        self.left.start += rows as u64;
+        let span = self.left.start..self.left.start + rows as u64;
+        self.left.start = span.end;
+        let few = self.request.rows.map(|wanted| wanted.within(span.clone()).take(rows / FEW + 1).collect::<Vec<_>>());
+        let few = few.filter(|few| few.len() <= rows / FEW);
+        let wanted =
+            few.as_ref().map(|few| UInt32Array::from_iter_values(few.iter().map(|row| (row - span.start) as u32)));
         let general = self.general.as_mut().and_then(Iterator::next).transpose().map_err(damaged)?;
         if general.as_ref().map(|batch| batch.num_rows()) != self.general.as_ref().map(|_| rows) {
             return Err(miscounted());
         }
         let column = |(&column, flat): (&usize, &mut Option<FlatColumn>)| -> Result<ArrayRef> {
             let array = match (flat, &general) {
-                (Some(flat), _) => flat.read(rows)?,
-                (None, Some(general)) => general.column(self.others.partition_point(|&other| other < column)).clone(),
+                (Some(flat), _) => flat.read(rows, wanted.as_ref().map(|wanted| &wanted.values()[..]))?,
+                (None, Some(general)) => {
+                    let all = general.column(self.others.partition_point(|&other| other < column));
+                    wanted
+                        .as_ref()
+                        .map_or_else(|| Ok(all.clone()), |wanted| take(all, wanted, None))
+                        .map_err(damaged)?
+                }
                 (None, None) => return Err(miscounted()),
             };
             self.file.columns.adapt(column, array)
@@ -137,7 +151,10 @@ impl GroupReader<'_> {
                 return Err(miscounted());
             }
         }
-        Batch::new(columns, positions).only(self.request.rows)
+        match few {
+            Some(few) => Ok(Batch::new(columns, few.into())),
+            None => Batch::new(columns, Positions::Run(span)).only(self.request.rows),
+        }
     }
 }
 

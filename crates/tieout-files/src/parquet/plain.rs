@@ -62,6 +62,30 @@ impl Plain {
         }
     }
 
+    /// Takes `count` values from `data`, and gives those at the rising indices that are `wanted`, laid out alike.
+    pub fn pick(&self, data: &mut Bytes, count: usize, wanted: &[usize]) -> Result<Bytes> {
+        let size = match *self {
+            Plain::Four(_) => Some(4),
+            Plain::Eight(..) => Some(8),
+            Plain::Digits(size, ..) => Some(size),
+            Plain::Bytes { .. } => None,
+        };
+        let page = &data[..];
+        let after = |at: usize, values: usize| {
+            let next = |at: usize, _| Some(at + 4 + u32::from_le_bytes(*page.get(at..)?.first_chunk()?) as usize);
+            let end = size.map_or_else(|| (0..values).try_fold(at, next), |size| Some(at + values * size));
+            end.filter(|&end| end <= page.len()).ok_or_else(too_short)
+        };
+        let (mut picked, mut at, mut done) = (Vec::new(), 0, 0);
+        for &index in wanted {
+            let start = after(at, index - done)?;
+            (at, done) = (after(start, 1)?, index + 1);
+            picked.extend_from_slice(&page[start..at]);
+        }
+        data.advance(after(at, count - done)?);
+        Ok(picked.into())
+    }
+
     /// An array of `rows` rows, which takes from `data` one value for each that is not NULL.
     pub fn read(&self, data: &mut Bytes, rows: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
         let count = rows - nulls.as_ref().map_or(0, NullBuffer::null_count);
