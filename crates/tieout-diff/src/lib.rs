@@ -25,6 +25,7 @@ mod skew;
 mod spelling;
 mod tally;
 mod tangle;
+mod vacant;
 
 pub use key::is_named_like_a_key;
 pub use paths::{Path, display_names, masked_by};

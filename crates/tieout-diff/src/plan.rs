@@ -9,6 +9,7 @@ use tieout_values::column::{Mark, element_of, members_of, type_name};
 use tieout_values::{Margins, Pairing, Rules, pair_names};
 
 use crate::paths::{Path, display_names};
+use crate::vacant::filled_in;
 
 /// One side of a diff.
 #[derive(Clone)]
@@ -88,7 +89,10 @@ impl Plan {
         let repeatable = |side| {
             Ok::<_, Error>(Origin { dataset: spool(origins[side].dataset.clone(), context)?, ..origins[side].clone() })
         };
-        let origins = Sides::try_from_fn(repeatable)?;
+        let mut origins = Sides::try_from_fn(repeatable)?;
+        for side in Side::BOTH {
+            origins[side].dataset = filled_in(&origins[side].dataset, &*origins[side.other()].dataset, context)?;
+        }
         let schemas = origins.as_ref().map(|origin| &**origin.dataset.schema());
         let resolver = Resolver { origins: &origins, schemas, names: schemas.map(display_names), mask };
         let rules = resolver.rules(request)?;
@@ -128,7 +132,7 @@ impl Plan {
         let key: Option<Vec<usize>> = key.map(|key| key.iter().map(&mut place).collect::<Result<_>>()).transpose()?;
         let named = named.iter().map(place).collect::<Result<_>>()?;
 
-        if columns.is_empty() && only_in.iter().all(Vec::is_empty) {
+        if columns.is_empty() && only_in.iter().all(Vec::is_empty) && !schemas.source.fields().is_empty() {
             return Err(Error::new("no column is left to compare").help("name fewer columns in --ignore"));
         }
 

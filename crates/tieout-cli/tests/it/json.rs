@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 use tieout::dataset::{ScanRequest, collect};
 use tieout::{DiffRequest, Key};
+use tieout_values::{Value as Cell, cell, text};
 
 use crate::support::{Random, any_session, fates, findings, for_seeds};
 
@@ -53,15 +54,17 @@ fn written(records: &[Value], random: &mut Random) -> String {
     }
 }
 
-/// Without the fields that are null, and with numbers as the nearest floats beside their whole parts.
-fn plain(value: &Value) -> Value {
+/// Without the fields that are null, and with the others in order.
+fn plain(value: Cell) -> Cell<'static> {
     match value {
-        Value::Array(items) => items.iter().map(plain).collect(),
-        Value::Object(fields) => {
-            fields.iter().filter(|field| !field.1.is_null()).map(|(name, value)| (name.clone(), plain(value))).collect()
+        Cell::List(items) => Cell::List(items.into_iter().map(plain).collect()),
+        Cell::Record(fields) => {
+            let filled = fields.into_iter().filter(|field| field.1 != Cell::Null);
+            let mut fields: Vec<_> = filled.map(|(name, value)| (plain(name), plain(value))).collect();
+            fields.sort();
+            Cell::Record(fields)
         }
-        Value::Number(number) => json!(format!("{:.12e}", number.as_f64().unwrap())),
-        value => value.clone(),
+        value => value.into_owned(),
     }
 }
 
@@ -75,14 +78,12 @@ fn every_record_reads_as_the_library_reads_it() {
         for batch in collect(&*dataset, ScanRequest::all(&*dataset, &session.context)).unwrap() {
             read.extend((0..batch.len()).map(|row| {
                 let cells = dataset.schema().fields().iter().zip(&batch.columns);
-                let entry = |(field, array): (&'_ arrow::datatypes::FieldRef, &'_ arrow::array::ArrayRef)| {
-                    let shown = tieout_values::Value::List(vec![tieout_values::cell(array, row, field)]).to_string();
-                    (field.name().clone(), serde_json::from_str::<Value>(&shown).unwrap()[0].take())
-                };
-                plain(&cells.map(entry).collect())
+                let entries = cells.map(|(field, array)| (Cell::text(field.name()), cell(array, row, field)));
+                plain(Cell::Record(entries.collect()))
             }));
         }
-        assert_eq!(read, records.iter().map(plain).collect::<Vec<_>>());
+        let expected = records.iter().map(|record| plain(text::json(&record.to_string()).unwrap()));
+        assert_eq!(read, expected.collect::<Vec<_>>());
     });
 }
 
