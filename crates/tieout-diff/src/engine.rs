@@ -3,7 +3,7 @@
 use tieout_dataset::Batch;
 use tieout_dataset::vector::widened;
 use tieout_model::{Error, Result, Side};
-use tieout_values::{Form, Grain, Pairing, Printer, Seed};
+use tieout_values::{Form, Grain, Pairing, Printer, RecordPrinter, Seed};
 
 use crate::Plan;
 use crate::narrow::rest_of;
@@ -100,7 +100,7 @@ pub struct RowPrinter<'a> {
     /// The key's sum is part of the row's.
     key_is_in_row: bool,
     row_is_key: bool,
-    records: Option<Seed>,
+    records: Option<RecordPrinter>,
     pub keys: Vec<u128>,
     pub rows: Vec<u128>,
 }
@@ -124,7 +124,7 @@ impl<'a> RowPrinter<'a> {
             engine,
             key_is_in_row,
             row_is_key,
-            records: raw.then_some(engine.seed),
+            records: raw.then(|| RecordPrinter::new(engine.seed)),
             keys: Vec::new(),
             rows: Vec::new(),
         }
@@ -136,14 +136,14 @@ impl<'a> RowPrinter<'a> {
         self.keys.resize(batch.len(), 0);
         self.key.add(&batch.columns, &mut self.keys);
         self.rows.clear();
-        if let Some(seed) = self.records {
+        if let Some(printer) = &self.records {
             let records = batch.records.as_ref().ok_or_else(|| Error::internal("a text file gave no records"))?;
             let bytes = records.bytes.as_slice();
             widened(
                 #[inline(always)]
                 || {
                     self.rows.extend(
-                        records.spans.iter().map(|span| seed.of_bytes(&bytes[span.start as usize..span.end as usize])),
+                        records.spans.iter().map(|span| printer.print(&bytes[span.start as usize..span.end as usize])),
                     )
                 },
             );
@@ -152,7 +152,7 @@ impl<'a> RowPrinter<'a> {
                 .blank
                 .iter()
                 .filter_map(|&blank| batch.positions.row_of(blank))
-                .for_each(|row| self.rows[row] = seed.of_bytes(b""));
+                .for_each(|row| self.rows[row] = printer.print(b""));
         } else if self.key_is_in_row {
             self.rows.extend_from_slice(&self.keys);
         } else {

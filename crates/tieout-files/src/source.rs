@@ -25,6 +25,12 @@ pub trait Backing: Send + Sync {
     /// Fills `buffer` from `offset` on. Both ends lie within the source's length.
     fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;
 
+    /// As [`Backing::read`], into a new buffer of `length` bytes.
+    fn read_new(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        self.read(offset, &mut bytes).map(|()| bytes)
+    }
+
     /// An error if the bytes that were read so far may not all be of one version.
     fn check_unchanged(&self) -> Result<()>;
 }
@@ -108,11 +114,8 @@ impl Source {
                 .in_file(&self.name)
                 .help("it was probably cut off; copy or export it again"));
         }
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        match self.backing.read(range.start, &mut bytes) {
-            Ok(()) => Ok(bytes),
-            Err(error) => self.check_unchanged().and(Err(error.in_file(&self.name))),
-        }
+        let bytes = self.backing.read_new(range.start, (range.end - range.start) as usize);
+        bytes.or_else(|error| self.check_unchanged().and(Err(error.in_file(&self.name))))
     }
 
     /// An error if the file was written to since it was opened. Readers call this after they have read.
@@ -167,6 +170,15 @@ struct Held {
 impl Backing for Held {
     fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         read_at(&self.file, offset, buffer).map_err(|error| Source::cannot_read(&error))
+    }
+
+    #[cfg(unix)]
+    fn read_new(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
+        // Filling the buffer with zeros first would add a twentieth to a diff of text.
+        let mut bytes = Vec::with_capacity(length);
+        let read = rustix::io::pread(&self.file, rustix::buffer::spare_capacity(&mut bytes), offset).unwrap_or(0);
+        bytes.resize(length, 0);
+        self.read(offset + read as u64, &mut bytes[read.min(length)..]).map(|()| bytes)
     }
 
     fn check_unchanged(&self) -> Result<()> {

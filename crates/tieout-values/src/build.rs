@@ -42,6 +42,7 @@ impl Digits {
     }
 
     /// Room for both.
+    #[inline]
     pub fn or(self, other: Self) -> Self {
         Self { whole: self.whole.max(other.whole), places: self.places.max(other.places) }
     }

@@ -23,7 +23,7 @@ mod tolerance;
 mod value;
 
 pub use cell::{cell, conform, show};
-pub use fingerprint::{Grain, Printer, Seed};
+pub use fingerprint::{Grain, Printer, RecordPrinter, Seed};
 pub use float::{Float, Width};
 pub use form::{Form, Likeness};
 pub use number::Number;

@@ -40,6 +40,14 @@ pub struct Numeral {
     pub digits: Option<(usize, usize)>,
 }
 
+/// How many digits `word` starts with.
+#[inline(always)]
+pub fn digits_in(word: &[u8; 8]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let digits = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'0'));
+    ((digits | digits.wrapping_add(ONES * 0x76)) & (ONES * 0x80)).trailing_zeros() as usize / 8
+}
+
 /// A place in JSON text.
 pub struct Cursor<'a> {
     pub text: &'a str,
@@ -134,13 +142,11 @@ impl<'a> Cursor<'a> {
     /// Steps over digits, eight at a time, and gives how many they were.
     #[inline(always)]
     fn digits(&mut self) -> usize {
-        const ONES: u64 = u64::MAX / 255;
         let start = self.at;
         while let Some(word) = self.text.as_bytes()[self.at..].first_chunk() {
-            let digits = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'0'));
-            let others = (digits | digits.wrapping_add(ONES * 0x76)) & (ONES * 0x80);
-            self.at += others.trailing_zeros() as usize / 8;
-            if others != 0 {
+            let digits = digits_in(word);
+            self.at += digits;
+            if digits < 8 {
                 return self.at - start;
             }
         }

@@ -6,12 +6,22 @@ const LONGEST: usize = 48;
 
 /// The bytes from the end of one value to the start of the next, such as `,"name":`, and the key that they hold.
 #[derive(Clone, Copy)]
-struct Lead {
+pub struct Lead {
     bytes: [u128; LONGEST / 16],
     mask: [u128; LONGEST / 16],
     length: usize,
-    lines: u64,
-    key: usize,
+    pub lines: u64,
+    pub key: usize,
+}
+
+impl Lead {
+    /// Its length, if `text` starts with it.
+    #[inline(always)]
+    pub fn length_in(&self, text: &[u8; LONGEST]) -> Option<usize> {
+        let text: [u128; LONGEST / 16] = bytemuck::pod_read_unaligned(text);
+        let differs = |part: usize| (text[part] ^ self.bytes[part]) & self.mask[part];
+        (differs(0) | differs(1) == 0 && (self.length <= 32 || differs(2) == 0)).then_some(self.length)
+    }
 }
 
 /// Remembers what followed each key the last time, so that a key is mostly known by one comparison.
@@ -33,21 +43,24 @@ impl Keys {
     ) -> Parsed<Option<usize>> {
         let slot = last.map_or(0, |last| last + 1);
         if let Some(Some(lead)) = self.leads.get(slot)
-            && let Some(ahead) = cursor.text.as_bytes()[cursor.at..].first_chunk::<LONGEST>()
+            && let Some(ahead) = cursor.text.as_bytes()[cursor.at..].first_chunk()
+            && let Some(length) = lead.length_in(ahead)
         {
-            let ahead: [u128; LONGEST / 16] = bytemuck::pod_read_unaligned(ahead);
-            let differs = |part: usize| (ahead[part] ^ lead.bytes[part]) & lead.mask[part];
-            if differs(0) | differs(1) == 0 && (lead.length <= 32 || differs(2) == 0) {
-                cursor.at += lead.length;
-                cursor.lines += lead.lines;
-                return Ok(Some(lead.key));
-            }
+            cursor.at += length;
+            cursor.lines += lead.lines;
+            return Ok(Some(lead.key));
         }
         if slot > 0 && cursor.text.as_bytes().get(cursor.at) == Some(&b'}') {
             cursor.at += 1;
             return Ok(None);
         }
         self.learn(cursor, slot, number)
+    }
+
+    /// What last led to each of these `keys`, when they came in this order from the start of an object.
+    pub fn leads(&self, keys: &[usize]) -> Option<Vec<Lead>> {
+        let slots = [0].into_iter().chain(keys.iter().map(|key| key + 1));
+        slots.zip(keys).map(|(slot, &key)| self.leads.get(slot)?.filter(|lead| lead.key == key)).collect()
     }
 
     #[inline(never)]

@@ -5,6 +5,7 @@
 mod columns;
 mod cursor;
 mod keys;
+mod mould;
 mod survey;
 mod walk;
 

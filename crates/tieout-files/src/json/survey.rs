@@ -6,6 +6,7 @@ use tieout_values::found::{Found, Members};
 
 use super::cursor::{Cursor, Flaw, MAX_DEPTH, Parsed, Start};
 use super::keys::Keys;
+use super::mould::Mould;
 use crate::MAX_COLUMNS;
 
 /// Records with nothing between them but commas and white space.
@@ -37,6 +38,11 @@ pub struct Survey {
     /// A record takes several lines.
     pub spread: bool,
     keys: Keys,
+    mould: Mould,
+    /// How many records in a row have not fitted the mould.
+    misfits: u64,
+    /// The columns of the record that is being read.
+    order: Vec<usize>,
     /// For each column, the last attempt at a record that had it.
     had: Vec<u64>,
     attempts: u64,
@@ -48,11 +54,26 @@ impl Survey {
     /// Takes in the values of the record that the cursor is at.
     #[inline(always)]
     pub fn record(&mut self, cursor: &mut Cursor) -> Parsed<()> {
+        if let Some((length, lines)) = self.mould.fit(&cursor.text.as_bytes()[cursor.at..]) {
+            (cursor.at, cursor.lines, self.misfits) = (cursor.at + length, cursor.lines + lines, 0);
+            return Ok(());
+        }
+        self.any_record(cursor)?;
+        self.misfits += 1;
+        if self.misfits.is_power_of_two() {
+            self.mould = Mould::new(self.keys.leads(&self.order).unwrap_or_default(), &mut self.columns);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn any_record(&mut self, cursor: &mut Cursor) -> Parsed<()> {
         if cursor.peek()? != b'{' {
             return Err(cursor.skip(0).err().unwrap_or(Flaw::NotAnObject));
         }
         self.attempts += 1;
         self.open.clear();
+        self.order.clear();
         let mut last = None;
         loop {
             let number = |name: &str| {
@@ -65,6 +86,7 @@ impl Survey {
             if std::mem::replace(&mut self.had[column], self.attempts) == self.attempts {
                 return Err(Flaw::RepeatedKey);
             }
+            self.order.push(column);
             add(cursor, self.columns.at(column), 0, &mut self.open)?;
         }
     }

@@ -14,7 +14,7 @@ use tieout_model::Side;
 
 use self::kernels::{add_each, add_entries};
 use self::salt::Salt;
-pub use self::salt::Seed;
+pub use self::salt::{RecordPrinter, Seed};
 use crate::calendar::DAY;
 use crate::cell::span;
 use crate::form::Shape;

@@ -4,7 +4,7 @@
 //! multiplications a word. Longer text goes through seeded XXH3-128.
 
 use tieout_model::{Error, Result};
-use xxhash_rust::xxh3::xxh3_128_with_seed;
+use xxhash_rust::xxh3::{xxh3_128_with_secret, xxh3_128_with_seed};
 
 /// The randomness of one run. Nothing in a report may depend on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,6 +33,22 @@ impl Seed {
     #[inline]
     pub fn of_bytes(self, bytes: &[u8]) -> u128 {
         xxh3_128_with_seed(bytes, self.0 as u64)
+    }
+}
+
+/// Fingerprints raw records. For long ones it is quicker than a [`Seed`], which XXH3 expands anew for each.
+pub struct RecordPrinter([u128; 12]);
+
+impl RecordPrinter {
+    /// A printer whose fingerprints are comparable with those of any other of this `seed`.
+    pub fn new(seed: Seed) -> Self {
+        Self(std::array::from_fn(|index| seed.of(usize::MAX - index).0))
+    }
+
+    /// The fingerprint of `record`.
+    #[inline]
+    pub fn print(&self, record: &[u8]) -> u128 {
+        xxh3_128_with_secret(record, bytemuck::bytes_of(&self.0))
     }
 }
 

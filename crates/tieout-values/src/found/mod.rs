@@ -53,6 +53,20 @@ pub struct Found {
     members: Members,
 }
 
+/// Plain values that would teach a [`Found`] nothing.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Room {
+    /// Any text.
+    pub text: bool,
+    /// True and false.
+    pub booleans: bool,
+    /// Numbers with so many digits before the point.
+    pub whole: usize,
+    /// And so many after it.
+    pub places: usize,
+}
+
 /// Named columns, in the order in which they first appeared.
 #[derive(Debug, Clone, Default)]
 pub struct Members {
@@ -138,6 +152,12 @@ impl Found {
     pub fn add_decimal(&mut self, whole: usize, places: usize) {
         self.kinds |= NUMBER;
         self.digits = self.digits.or(Digits { whole: whole as i32, places: places as i32 });
+    }
+
+    /// What a reader need not add.
+    pub fn room(&self) -> Room {
+        let [whole, places] = [self.digits.whole.min(18), self.digits.places].map(|digits| digits as usize);
+        Room { text: self.kinds & TEXT != 0, booleans: self.kinds & BOOLEAN != 0, whole, places }
     }
 
     /// Takes in a list, and gives what its elements are to be added to.
