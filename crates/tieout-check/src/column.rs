@@ -10,9 +10,9 @@ use tieout_dataset::survey::{glance, habits};
 use tieout_dataset::{Context, Dataset, Selector, arrow_error};
 use tieout_diff::{Path, display_names};
 use tieout_model::{Error, Result, names};
-use tieout_values::Habits;
 use tieout_values::column::{Mark, element_of};
 use tieout_values::spelling::{Evidence, Settled};
+use tieout_values::{Habits, Value, cell};
 
 /// A repeatable dataset that checks read.
 pub struct Source {
@@ -165,4 +165,17 @@ impl Cells {
         let array = take(lists.values(), &UInt64Array::from(indices), None).map_err(arrow_error)?;
         Ok(Self { array, owners: Some(owners) })
     }
+}
+
+/// Which cells of `array` are not NULL, as an empty field of undeclared text is.
+pub fn filled(array: &dyn Array, field: &Field) -> BooleanBuffer {
+    let valid = array.logical_nulls().map_or_else(|| BooleanBuffer::new_set(array.len()), |nulls| nulls.into_inner());
+    if !Mark::Undeclared.is_on(field) {
+        return valid;
+    }
+    let written = match array.as_string_opt::<i32>().map(|texts| texts.value_offsets()) {
+        Some(offsets) => BooleanBuffer::collect_bool(array.len(), |row| offsets[row] != offsets[row + 1]),
+        None => BooleanBuffer::collect_bool(array.len(), |row| cell(array, row, field) != Value::text("")),
+    };
+    &valid & &written
 }

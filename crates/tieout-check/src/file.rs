@@ -109,6 +109,7 @@ pub fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<T> {
                 let help = match cause {
                     serde_saphyr::Error::DuplicateMappingKey { .. } => "write it once, with all that belongs under it",
                     serde_saphyr::Error::MultipleDocuments { .. } => "remove the `---` before it",
+                    _ if !text.contains(": ") && !text.contains(":\n") => "name the data first, and then the rule file",
                     _ => "indent with spaces, and put SQL or a pattern in quotes if it holds any of , : # [ ] { }",
                 };
                 Error::new(format!("the rules do not read: {}", UserMessageFormatter.format_message(cause))).help(help)

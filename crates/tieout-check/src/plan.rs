@@ -82,7 +82,7 @@ impl<'a> Planner<'a> {
             Rule::Values(rules) => values::plan(self, rules),
             Rule::Unique => keys::unique(self),
             Rule::References(reference) => keys::references(self, reference),
-            Rule::Row(condition) => sql::row(self, compiled.condition(condition)?),
+            Rule::Row(condition) => sql::row(self, condition, compiled),
             Rule::Table(condition) => sql::table(self, condition, compiled),
             Rule::Sql(query, bounds) => Ok(Box::new(Apart(move || sql::query(run, check, query, bounds.as_ref())))),
             Rule::Rows(bounds) => sorted::rows(self, bounds),

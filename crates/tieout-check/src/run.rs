@@ -20,6 +20,8 @@ pub struct Run<'a> {
     pub file: &'a RuleFile,
     /// The rows under test.
     pub data: Source,
+    /// The same as SQL reads them, with the types that the rules give.
+    pub typed: Arc<dyn Dataset>,
     pub others: Others<'a>,
     /// The checks as they were written.
     pub declared: Vec<Declared>,
@@ -72,10 +74,12 @@ impl<'a> Run<'a> {
             masked.extend(masked_by(name, whole.schema()));
         }
         let typed = |check: &Declared| Some((data.find(check.columns.first()?)?.name, own_type(check)?));
-        let types = declared.iter().rev().filter(|check| check.when.is_none()).filter_map(typed).collect();
+        let types: HashMap<_, _> =
+            declared.iter().rev().filter(|check| check.when.is_none()).filter_map(typed).collect();
         let checks = declared.iter().map(|check| filled_in(check.clone(), now)).collect();
+        let typed = tieout_sql::expecting(data.dataset.clone(), |index| types.get(&data.names[index]).copied());
         let others = Others::new(file, whole, open);
-        Ok(Self { request, file, data, others, declared, checks, types, mask, masked, now, context })
+        Ok(Self { request, file, data, typed, others, declared, checks, types, mask, masked, now, context })
     }
 
     /// The type that the rules give `column`, as `check` sees it.

@@ -4,8 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use arrow::array::{Array, RecordBatch};
-use arrow::buffer::BooleanBuffer;
-use arrow::datatypes::Field;
+use arrow::datatypes::{DataType, Field};
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Dataset, RowSet};
 use tieout_model::rules::{Bounds, Declared, Rule};
@@ -14,6 +13,7 @@ use tieout_sql::shared::{Condition, Shared, Summary, Summing, Wanted, aggregates
 use tieout_sql::{Sink, query_into, shown};
 use tieout_values::{Habits, Value, cell};
 
+use crate::column::{Column, filled};
 use crate::measure::{Apart, Measure, Rows, Tally, Worker};
 use crate::others::OWN_NAME;
 use crate::outcome::{Failures, Listing, Outcome};
@@ -46,7 +46,7 @@ impl Compiled {
         }
         let wanted = Wanted { conditions: &conditions, summaries: &summaries, discreet: !run.mask.is_empty() };
         let any = !conditions.is_empty() || !summaries.is_empty();
-        let shared = any.then(|| Shared::new(&run.data.dataset, wanted, guess, run.context)).transpose()?;
+        let shared = any.then(|| Shared::new(&run.typed, wanted, guess, run.context)).transpose()?;
         Ok(Self { conditions, summaries, shared })
     }
 
@@ -81,21 +81,38 @@ fn find<'a, T>(text: &str, texts: &[String], ready: Option<&'a Vec<Result<T>>>) 
 
 struct Row<'a> {
     condition: &'a Condition,
+    /// The columns that the rules give a type, each with its place among those that SQL uses.
+    typed: Vec<(Column, usize)>,
     tally: Tally,
 }
 
-pub fn row<'a>(planner: &mut Planner, condition: &'a Condition) -> Result<Box<dyn Measure + 'a>> {
-    condition.columns.iter().for_each(|&index| planner.reads(planner.run.data.whole(index)));
-    Ok(Box::new(Row { condition, tally: Tally::new(&planner.context) }))
+pub fn row<'a>(planner: &mut Planner, condition: &str, all: &'a Compiled) -> Result<Box<dyn Measure + 'a>> {
+    let (condition, mut typed) = (all.condition(condition)?, Vec::new());
+    for &index in &condition.columns {
+        let column = planner.run.data.whole(index);
+        if planner.run.type_of(&column, planner.check).is_some() {
+            typed.push((column.clone(), all.columns().partition_point(|&other| other < index)));
+        }
+        planner.reads(column);
+    }
+    Ok(Box::new(Row { condition, typed, tally: Tally::new(&planner.context) }))
 }
 
 impl Measure for Row<'_> {
     fn worker(&self) -> Option<Box<dyn Worker + '_>> {
         Some(Box::new(|rows: &Rows| {
             let truth = self.condition.evaluate(rows.typed()?, rows.chosen)?;
-            let known = truth.nulls().map_or_else(|| BooleanBuffer::new_set(rows.len()), |known| known.inner().clone());
-            self.tally.fail(rows, &known & &!truth.values())?;
-            self.tally.evaluate(rows, known);
+            let mut evaluated = filled(&truth, &Field::new("", DataType::Boolean, true));
+            let mut failed = &evaluated & &!truth.values();
+            // SQL sees NULL for a value that does not read as its column's type, and would pass over the row.
+            for (column, at) in &self.typed {
+                if let Some(read) = rows.typed()?.column(*at).logical_nulls() {
+                    let unread = &filled(rows.array(column.index), &column.field) & &!read.inner();
+                    (evaluated, failed) = (&evaluated | &unread, &failed | &unread);
+                }
+            }
+            self.tally.fail(rows, failed)?;
+            self.tally.evaluate(rows, evaluated);
             Ok(())
         }))
     }
@@ -248,7 +265,7 @@ pub fn query(run: &Run, check: &Declared, query: &str, bounds: Option<&Bounds>) 
 }
 
 fn run_query<S: Sink>(run: &Run, check: &Declared, query: &str, start: impl Fn(Vec<Field>) -> S + Sync) -> Result<S> {
-    let own = only_where(&run.data.dataset, check.when.as_deref(), run.mask, run.context)?;
+    let own = only_where(&run.typed, check.when.as_deref(), run.mask, run.context)?;
     let read = relations_in(query)?;
     let is_read = |name: &&str| *name != OWN_NAME && names::find(name, read.iter().map(String::as_str)).is_some();
     let others = run.others.names().filter(is_read).map(|name| Ok((name.to_owned(), run.others.get(name)?)));

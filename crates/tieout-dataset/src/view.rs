@@ -67,6 +67,13 @@ impl View {
         Self::new(origin, selectors)
     }
 
+    /// The same with whatever `mark` puts on each field, which it gets with its index.
+    pub fn marked(self, mark: impl Fn(usize, &mut Field)) -> Self {
+        let mut fields: Vec<Field> = self.schema.fields().iter().map(|field| field.as_ref().clone()).collect();
+        fields.iter_mut().enumerate().for_each(|(index, field)| mark(index, field));
+        Self { schema: Arc::new(Schema::new(fields)), ..self }
+    }
+
     /// The same with only these rows, or all if `None`.
     pub fn only(self, rows: Option<Arc<RowSet>>) -> Self {
         Self { rows, ..self }

@@ -11,6 +11,7 @@ use tieout_values::column::{Kind, Mark};
 use tieout_values::spelling::{Evidence, Order};
 use tieout_values::{Value, cell, conform, declared};
 
+use crate::expected;
 use crate::guess::Guess;
 use crate::reading::Reading;
 use crate::survey::{Finding, Shape};
@@ -39,7 +40,10 @@ pub struct Column {
 impl Column {
     /// Whether only its values can tell the type of `field`.
     pub fn needs_survey(field: &Field) -> bool {
-        Mark::Undeclared.is_on(field) || Mark::WideTimestamp.is_on(field)
+        match expected::family_of(field) {
+            Some(family) => family != Family::Text,
+            None => Mark::Undeclared.is_on(field) || Mark::WideTimestamp.is_on(field),
+        }
     }
 
     /// The column as it is declared. One that needs a survey is text until it has had one.
@@ -116,7 +120,8 @@ impl Column {
     pub fn convert(&self, array: &ArrayRef) -> Result<ArrayRef> {
         let (field, to) = (&self.stored, &self.data_type);
         let local = matches!(Kind::of(field), Kind::Timestamp { zoned: false, .. });
-        if Mark::Mixed.is_on(field) && to.is_temporal() {
+        let expected = expected::family_of(field);
+        if Mark::Mixed.is_on(field) && to.is_temporal() && expected.is_none() {
             return self.ordered(array);
         }
         if Mark::Char.is_on(field) {
@@ -130,7 +135,8 @@ impl Column {
             return Ok(converted);
         }
         if Self::needs_survey(field) || (local && self.reading.zone.is_some()) {
-            let values = (0..array.len()).map(|row| self.value(cell(array, row, field)));
+            let values =
+                (0..array.len()).map(|row| self.value(expected::only(cell(array, row, field), expected), expected));
             return build(values, to).map_err(|_| {
                 Error::new(format!("a value in the column `{}` does not fit its type", self.name))
                     .help("run again once nothing is writing to the data")
@@ -147,10 +153,10 @@ impl Column {
     }
 
     #[inline]
-    fn value<'a>(&self, stored: Value<'a>) -> Option<Value<'a>> {
+    fn value<'a>(&self, stored: Value<'a>, expected: Option<Family>) -> Option<Value<'a>> {
         Some(match stored {
             Value::Text(text) if text.is_empty() => Value::Null,
-            Value::Text(text) => match self.reading.unprompted(&text, &mut Evidence::default())? {
+            Value::Text(text) => match self.reading.of_column(&text, expected, &mut Evidence::default())? {
                 Value::Date(day) if self.data_type != DataType::Date32 => self.reading.at(i128::from(day) * DAY),
                 value => value,
             },

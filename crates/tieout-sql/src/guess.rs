@@ -8,10 +8,10 @@ use arrow::datatypes::*;
 use tieout_dataset::survey::evidence;
 use tieout_dataset::{Context, Dataset, ScanRequest, head};
 use tieout_model::Result;
+use tieout_values::Habits;
 use tieout_values::column::Mark;
 use tieout_values::spelling::{Evidence, Given};
 use tieout_values::text::{decimal_at, iso_stamp};
-use tieout_values::{Habits, cell};
 
 use crate::column::Column;
 use crate::reading::Reading;
@@ -42,7 +42,7 @@ pub fn guess(dataset: &dyn Dataset, columns: &[usize], habits: &Habits, context:
         let seen = arrays.clone().fold(Evidence::default(), |seen, array| seen | evidence(array, field));
         let reading = Reading { settled: habits.given.settle(seen), zone: habits.zone.clone() };
         let mut finding = Finding { reading, seen, ..Finding::default() };
-        arrays.for_each(|array| (0..array.len()).for_each(|row| finding.observe(cell(array, row, field))));
+        arrays.for_each(|array| finding.observe_all(array, field));
         if let Shape::Numbers { digits, .. } = &mut finding.shape {
             digits.whole += SPARE_DIGITS;
         }
@@ -67,7 +67,7 @@ impl Column {
         }
         let holds = guess.shape == Shape::Text && spelled_alike(evidence(array, &self.stored)) || {
             let mut finding = Finding { reading: self.reading.clone(), shape: guess.shape, ..Finding::default() };
-            (0..array.len()).for_each(|row| finding.observe(cell(array, row, &self.stored)));
+            finding.observe_all(array, &self.stored);
             let same_type = finding.shape.data_type().as_ref() == Some(&self.data_type);
             same_type && finding.null_word.is_none() && spelled_alike(finding.seen)
         };

@@ -8,6 +8,7 @@ mod column;
 mod condition;
 mod engine;
 mod error;
+mod expected;
 mod guess;
 mod lineage;
 mod names;
@@ -24,6 +25,7 @@ mod types;
 mod wanted;
 
 pub use condition::select_rows;
+pub use expected::expecting;
 pub use query::{Sink, query, query_into};
 pub use result::shown;
 pub use wanted::wanted_by;

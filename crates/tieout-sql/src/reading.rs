@@ -27,24 +27,37 @@ impl Reading {
             .or_else(|| text::boolean(text, false).map(Value::Bool))
     }
 
+    /// What a column's text is: as [`Reading::unprompted`], unless a family is `expected`. Then it is NULL if it is not
+    /// of that family.
+    #[inline]
+    pub fn of_column(&self, text: &str, expected: Option<Family>, seen: &mut Evidence) -> Option<Value<'static>> {
+        match expected {
+            None => self.unprompted(text, seen),
+            Some(family) => Some(self.as_one_of(text, family, seen).unwrap_or(Value::Null)),
+        }
+    }
+
     /// Text that is expected to be of a `family`. Text that could mean two values does not read.
     pub fn read(&self, text: &str, family: Family) -> Option<Value<'static>> {
         if text.is_empty() || text::is_null_word(text) {
             return Some(Value::Null);
         }
         let mut seen = Evidence::default();
-        let value = match family {
-            Family::Number => text::number(text, &self.settled.spelling, true, &mut seen)
-                .map(Value::Number)
-                .or_else(|| text::not_finite(text, true).map(Value::Float)),
-            Family::Instant => self.instant(text, true, &mut seen),
-            Family::Time => text::time_of_day(text).map(|nanos| Value::Time(nanos.into())),
-            Family::Boolean => text::boolean(text, true).map(Value::Bool),
-            _ => None,
-        };
+        let not_finite = || text::not_finite(text, true).filter(|_| family == Family::Number).map(Value::Float);
+        let value = self.as_one_of(text, family, &mut seen).or_else(not_finite);
         let doubtful = (self.settled.order_open && seen.has(Evidence::EITHER_ORDER))
             || (self.settled.mark_open && seen.has(Evidence::MAYBE_COMMA));
         value.filter(|_| !doubtful)
+    }
+
+    fn as_one_of(&self, text: &str, family: Family, seen: &mut Evidence) -> Option<Value<'static>> {
+        match family {
+            Family::Number => text::number(text, &self.settled.spelling, true, seen).map(Value::Number),
+            Family::Instant => self.instant(text, true, seen),
+            Family::Time => text::time_of_day(text).map(|nanos| Value::Time(nanos.into())),
+            Family::Boolean => text::boolean(text, true).map(Value::Bool),
+            _ => None,
+        }
     }
 
     /// For text that stands alone, where no column of values settles a doubtful spelling.

@@ -1,5 +1,6 @@
 //! The pass over all values of a column that finds its type.
 
+use arrow::array::Array;
 use arrow::datatypes::{DataType, Field, TimeUnit};
 use tieout_dataset::survey::glance;
 use tieout_dataset::{Context, Dataset, ScanRequest, for_each_batch};
@@ -8,9 +9,10 @@ use tieout_values::calendar::DAY;
 use tieout_values::spelling::Evidence;
 use tieout_values::{Habits, Value, cell, text};
 
+use crate::expected;
 use crate::guess::Guess;
 use crate::reading::Reading;
-use crate::types::Digits;
+use crate::types::{Digits, Family};
 
 /// What some values have in common.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -101,16 +103,23 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Takes in every value of `array`.
+    pub fn observe_all(&mut self, array: &dyn Array, field: &Field) {
+        let expected = expected::family_of(field);
+        (0..array.len()).for_each(|row| self.observe(cell(array, row, field), expected));
+    }
+
     #[inline]
-    pub fn observe(&mut self, stored: Value) {
+    fn observe(&mut self, stored: Value, expected: Option<Family>) {
         let Value::Text(text) = stored else {
-            self.shape = self.shape.or(Shape::of(&stored));
+            self.shape = self.shape.or(Shape::of(&expected::only(stored, expected)));
             return;
         };
-        if text::is_null_word(&text) {
+        if expected.is_none() && text::is_null_word(&text) {
             self.note_null_word(&text);
         } else if !text.is_empty() {
-            let value = if self.shape == Shape::Text { None } else { self.reading.unprompted(&text, &mut self.seen) };
+            let value =
+                if self.shape == Shape::Text { None } else { self.reading.of_column(&text, expected, &mut self.seen) };
             if value.is_none() {
                 self.seen |= Evidence::of(&text);
             }
@@ -162,7 +171,7 @@ fn pass(dataset: &dyn Dataset, columns: &[usize], readings: Vec<Reading>, contex
     let scan = (dataset, ScanRequest::new(columns.iter().copied(), context));
     let observe = |findings: &mut Vec<Finding>, _, batch: tieout_dataset::Batch| {
         for ((finding, array), field) in findings.iter_mut().zip(&batch.columns).zip(&fields) {
-            (0..array.len()).for_each(|row| finding.observe(cell(array, row, field)));
+            finding.observe_all(array, field);
         }
         Ok(())
     };

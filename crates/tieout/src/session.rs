@@ -130,7 +130,9 @@ impl Session {
 
     /// Holds a dataset against rules. A check that cannot be run gives a report whose verdict is `Error`.
     pub fn check(&self, request: &CheckRequest) -> Result<Report> {
-        let rules = RuleFile::load(&request.rules)?;
+        // A line that does not read may hold a masked value.
+        let discreet = |error: Error| if self.mask.is_empty() { error } else { error.quoting("") };
+        let rules = RuleFile::load(&request.rules).map_err(discreet)?;
         self.check_dataset(request, &rules, self.open(&request.data)?)
     }
 

@@ -25,7 +25,7 @@ use self::members::Members;
 use self::range::Range;
 use self::text::{Formatted, Length, Pattern};
 use self::types::OfType;
-use crate::column::Column;
+use crate::column::{Column, filled};
 use crate::measure::{Measure, Rows, Tally, Worker};
 use crate::outcome::{Failures, Outcome};
 use crate::plan::Planner;
@@ -147,14 +147,7 @@ impl Judge<'_> {
 
     fn judge_plain(&self, array: &dyn Array) -> Judged {
         let (field, all) = (self.field, BooleanBuffer::new_set(array.len()));
-        let mut filled = array.logical_nulls().map_or(all.clone(), |nulls| nulls.into_inner());
-        if Mark::Undeclared.is_on(field) {
-            let written = match array.as_string_opt::<i32>().map(|texts| texts.value_offsets()) {
-                Some(offsets) => BooleanBuffer::collect_bool(array.len(), |row| offsets[row] != offsets[row + 1]),
-                None => BooleanBuffer::collect_bool(array.len(), |row| cell(array, row, field) != Value::text("")),
-            };
-            filled = &filled & &written;
-        }
+        let filled = filled(array, field);
         let passing = self.tests.iter().fold(all, |passing, test| {
             let passes = |row| !filled.value(row) || test.passes(cell(array, row, field));
             &passing & &test.kernel(array).unwrap_or_else(|| BooleanBuffer::collect_bool(array.len(), passes))
