@@ -15,7 +15,7 @@ COLS is a comma-separated list, and the option repeats. A name in double quotes 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct DiffArgs {
-    /// The data as it was: a CSV or Parquet file, or - for standard input
+    /// The data as it was: a file, a folder, a glob, a URL, or - for standard input
     pub source: String,
     /// The data under test
     pub target: String,

@@ -79,7 +79,7 @@ impl Member {
             // A workbook is held whole.
             let input = dataset.input();
             let cells = if input.read.contains_key("sheet") { 4 * size.bytes as usize } else { 0 };
-            let cost = 4096 + landmarks + cells + dataset.schema().fields().len() * (1024 + (size.rows >> 8) as usize);
+            let cost = 4096 + landmarks + cells + dataset.schema().fields().len() * (2048 + (size.rows >> 8) as usize);
             let member = Self {
                 file: file.clone(),
                 schema: lock(&schemas).entry(dataset.schema().clone()).or_insert_with_key(Arc::clone).clone(),

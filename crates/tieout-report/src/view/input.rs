@@ -34,7 +34,8 @@ pub(super) fn reading<'a>(inputs: &[(Phrase<'a>, &'a Input)]) -> Option<Table<'a
 /// What a [`Place`] in this dataset counts.
 pub(super) fn unit(input: &Input) -> &'static str {
     match &*input.format {
-        "parquet" | "delta" | "sqlite" | "mongodb" | "adbc" | "odbc" => "row",
+        "parquet" | "delta" | "avro" | "orc" | "arrow" | "xlsx" | "xlsb" | "xls" | "ods" => "row",
+        "sqlite" | "mongodb" | "adbc" | "odbc" => "row",
         "kafka" => "offset",
         _ => "line",
     }
