@@ -91,7 +91,8 @@ def by_tieout(tieout: str, path: Path, rows: int) -> tuple[float, float]:
 def by_peer(modules: str, count: str, path: Path, rows: int) -> float:
     """Seconds."""
     steps = f"import sys, time, {modules}; path = sys.argv[1]; start = time.perf_counter(); assert {count} == {rows}"
-    return float(subprocess.check_output([sys.executable, "-c", f"{steps}; print(time.perf_counter() - start)", path]))
+    printed = subprocess.check_output([sys.executable, "-c", f"{steps}; print(time.perf_counter() - start)", path])
+    return float(printed.split()[-1])
 
 
 def main() -> int:
