@@ -40,6 +40,24 @@ pub fn check_text(formats: &[&str], input: &[u8]) {
     check(text, &options);
 }
 
+/// Lets a library's panic unwind. tieout must catch it and report a damaged file, or the run ends as with any other.
+pub fn spare_libraries() {
+    let abort = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let file = panic.location().map_or("", |location| location.file());
+        if !["/parquet-", "/arrow-", "/bytes-"].iter().any(|library| file.contains(library)) {
+            abort(panic);
+        }
+    }));
+}
+
+/// Checks the bytes of a file in a binary `format`.
+pub fn check_binary(format: &str, bytes: &[u8]) {
+    let mut options = ReadOptions::default();
+    options.format = Some(format.parse().expect("a format"));
+    check(bytes, &options);
+}
+
 /// Panics if the rows of `bytes` depend on the size of a batch, or if the reader blames itself.
 pub fn check(bytes: &[u8], options: &ReadOptions) {
     let results = [1, 4096].map(|batch_rows| read(bytes, options, batch_rows));

@@ -92,7 +92,12 @@ impl Grid {
         } else if column >= self.columns.len() {
             self.columns.resize_with(column + 1, Vec::new);
         }
-        self.columns[column].push((row, cell));
+        let cells = &mut self.columns[column];
+        if cells.len() == cells.capacity() {
+            // Each move fills fresh memory, which is dear, while room that stays unused costs nothing.
+            cells.reserve_exact((7 * cells.len()).clamp(4, 1 << 20));
+        }
+        cells.push((row, cell));
         Ok(())
     }
 

@@ -35,7 +35,7 @@ pub struct Sheet {
 }
 
 /// What a column's cells are read as, which all of them settle together.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Reading {
     /// Some number is not whole, so all are floats.
     floats: bool,
@@ -43,6 +43,8 @@ struct Reading {
     durations: bool,
     /// Some cell is filled, but none with text, so empty text is an empty cell.
     textless: bool,
+    /// Some cell holds an error.
+    errors: bool,
 }
 
 /// Whether a file that starts with `head` is a workbook, or at least an office document.
@@ -107,9 +109,16 @@ impl Sheet {
         let layout = Layout::find(&grid, options, &mut input)?;
         let schema = Arc::new(Schema::empty());
         let mut sheet = Self { grid, layout, readings: Vec::new(), schema, input, options: options.clone() };
-        sheet.readings = (0..sheet.layout.names.len()).map(|column| sheet.reading(column)).collect();
-        sheet.schema =
-            Arc::new(Schema::new((0..sheet.readings.len()).map(|column| sheet.field(column)).collect::<Vec<_>>()));
+        let settle = |settled: &mut Vec<_>, column| {
+            let reading = sheet.reading(column);
+            settled.push((column, reading, sheet.field(column, reading)));
+            Ok(())
+        };
+        let mut settled = context.each(sheet.layout.names.len(), Vec::new, settle)?.concat();
+        settled.sort_by_key(|settled| settled.0);
+        let fields: Vec<Field>;
+        (sheet.readings, fields) = settled.into_iter().map(|(_, reading, field)| (reading, field)).unzip();
+        sheet.schema = Arc::new(Schema::new(fields));
         sheet.note_errors();
         Ok(sheet)
     }
@@ -124,10 +133,11 @@ impl Sheet {
     }
 
     fn reading(&self, column: usize) -> Reading {
-        let (mut reading, mut text) = (Reading { floats: false, durations: false, textless: false }, false);
+        let (mut reading, mut text) = (Reading::default(), false);
         for (_, cell) in self.cells(column, self.layout.rows.clone()).filter(|cell| self.grid.is_filled(cell.1)) {
             reading.floats |= matches!(cell, Cell::Number(number) if !is_whole(number));
             reading.durations |= matches!(cell, Cell::Moment(Moment::Duration(_)));
+            reading.errors |= matches!(cell, Cell::Error(_));
             text |= matches!(cell, Cell::Text(_));
             reading.textless = !text;
         }
@@ -144,9 +154,9 @@ impl Sheet {
         }
     }
 
-    fn field(&self, column: usize) -> Field {
+    fn field(&self, column: usize, reading: Reading) -> Field {
         let (mut found, rows) = (Found::default(), self.layout.rows.clone());
-        self.cells(column, rows.clone()).for_each(|(_, cell)| found.add(&self.value(cell, self.readings[column])));
+        self.cells(column, rows.clone()).for_each(|(_, cell)| found.add(&self.value(cell, reading)));
         match &self.layout.names[column] {
             Some(name) => Mark::Sheet.put_on(found.field(name)),
             None => {
@@ -163,7 +173,7 @@ impl Sheet {
     }
 
     fn note_errors(&mut self) {
-        let errors = (0..self.readings.len()).flat_map(|column| {
+        let errors = (0..self.readings.len()).filter(|&column| self.readings[column].errors).flat_map(|column| {
             let errors = self.cells(column, self.layout.rows.clone()).filter(|cell| matches!(cell.1, Cell::Error(_)));
             errors.map(move |(row, _)| (row, column))
         });

@@ -98,6 +98,12 @@ def write_all(folder: Path) -> None:
     }
     for codec, options in codecs.items():
         pyarrow.orc.write_table(table, folder / f"{codec}.orc", compression=codec, **options)
+    # Seeds for the fuzzer, which takes only small files, and gets nowhere with compressed ones.
+    few = table.take([number for number, own in enumerate(rows) if own["path"] or own["tags"]][:12])
+    seeds = folder.parents[4] / "fuzz/seeds/orc"
+    seeds.mkdir(exist_ok=True)
+    for version in ("0.11", "0.12"):
+        pyarrow.orc.write_table(few, seeds / version, file_version=version, dictionary_key_size_threshold=0.5)
     fields = [{"name": name, "type": ["null", types[1]]} for name, types in TYPES.items()]
     with (folder / "table.avro").open("wb") as file:
         schema = {"type": "record", "name": "row", "namespace": "a.b", "fields": fields}

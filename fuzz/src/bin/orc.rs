@@ -1,0 +1,6 @@
+//! ORC's footers, streams and runs.
+#![no_main]
+
+use tieout_fuzz::{check_binary, spare_libraries};
+
+libfuzzer_sys::fuzz_target!(init: spare_libraries(), |input: &[u8]| check_binary("orc", input));
