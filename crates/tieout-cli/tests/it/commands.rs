@@ -15,12 +15,15 @@ fn with_examples() -> Sandbox {
 }
 
 #[test]
-fn the_readme_shows_what_its_first_command_prints() {
+fn the_readme_shows_what_its_commands_print() {
     let readme = std::fs::read_to_string(format!("{ROOT}/README.md")).unwrap();
-    let run = with_examples().run(&format!("tieout diff {ORDERS}"));
-    assert_eq!(run.exit, Some(1));
-    assert!(readme.contains(&format!("cargo run --release -- diff {ORDERS}")));
-    assert!(readme.contains(&run.stdout), "the README should show:\n{}", run.stdout);
+    let check = "check examples/population.csv examples/population-rules.yml --read nulls=NA";
+    for (start, command) in [("cargo run --release --", &*format!("diff {ORDERS}")), ("tieout", check)] {
+        let run = with_examples().run(&format!("tieout {command}"));
+        assert_eq!(run.exit, Some(1));
+        assert!(readme.contains(&format!("{start} {command}")));
+        assert!(readme.contains(&run.stdout), "the README should show:\n{}", run.stdout);
+    }
 }
 
 #[test]
