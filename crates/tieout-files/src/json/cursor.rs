@@ -12,6 +12,8 @@ pub const MAX_DEPTH: usize = 100;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Flaw {
     Expected(&'static str),
+    /// Something that people write in JSON, and that it does not allow.
+    Foreign(&'static str),
     /// The text ends in the middle of a value.
     Unfinished,
     Escape,
@@ -80,6 +82,19 @@ impl<'a> Cursor<'a> {
             }
             self.at += 1;
         }
+    }
+
+    /// `flaw`, which the cursor has stopped at, or the slip behind it if that is a common one.
+    pub fn cause_of(&self, flaw: Flaw) -> Flaw {
+        let (before, after) = self.text.as_bytes().split_at(self.at);
+        Flaw::Foreign(match (flaw, before.trim_ascii_end(), after) {
+            (Flaw::Expected(_), _, [b'/', b'/' | b'*', ..] | [b'#', ..]) => "comments",
+            (Flaw::Expected(_), _, [b'`', ..]) => "a Markdown fence",
+            (Flaw::Expected(_), _, [b'\'', ..]) => "single quotes",
+            (Flaw::Expected(_), [.., b','], [b']' | b'}', ..]) => "a comma after the last item",
+            (Flaw::Expected(_), [.., b'}'], [b',', ..]) => "a comma between records that are not in a list",
+            _ => return flaw,
+        })
     }
 
     /// Steps over `byte` if it comes next.

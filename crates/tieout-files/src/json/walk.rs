@@ -142,7 +142,8 @@ impl<'a> Walker<'a> {
     fn step<T>(&mut self, step: impl Fn(&mut Cursor, &mut Survey) -> Parsed<T>) -> Result<T> {
         loop {
             let mut cursor = Cursor { at: self.at, ..Cursor::new(&self.window, self.nulls) };
-            let (result, at, lines) = (step(&mut cursor, &mut self.survey), cursor.at, cursor.lines);
+            let result = step(&mut cursor, &mut self.survey).map_err(|flaw| cursor.cause_of(flaw));
+            let (at, lines) = (cursor.at, cursor.lines);
             match result {
                 Ok(value) => {
                     (self.at, self.line) = (at, self.line + lines);
@@ -219,6 +220,7 @@ pub fn flawed(flaw: Flaw) -> Error {
     const MEND: &str = "mend the file; if it is not meant to be JSON, name its format with --read format=NAME";
     let (message, help) = match flaw {
         Flaw::Expected(what) => (format!("the JSON is not valid: {what} is missing"), MEND),
+        Flaw::Foreign(what) => (format!("the JSON is not valid: it may not have {what}"), MEND),
         Flaw::Unfinished => {
             ("the JSON ends in the middle of a value".to_owned(), "the file may be cut off; copy or export it again")
         }
