@@ -53,7 +53,9 @@ def load(url: str, data: Path, rows: int, target: str) -> tuple[str, str, dict[s
         values = names.replace("l_extendedprice", f"l_extendedprice + ({changed})::int")
         fill = f"create unlogged table {table} ({COLUMNS})", f"insert into {table} select {values} from {source}"
         others = ", ".join(f"{source}_{other}" for other in TARGETS)
-        ask(url, "set client_min_messages = warning", f"drop table if exists {others}", *fill, f"vacuum analyze {table}")
+        ask(
+            url, "set client_min_messages = warning", f"drop table if exists {others}", *fill, f"vacuum analyze {table}"
+        )
     total, differing = map(
         int, ask(url, f"select count(*), count(*) filter (where {changed}) from {source}").split("|")
     )
@@ -117,7 +119,7 @@ def narrow(args: argparse.Namespace, url: str, rows: int) -> bool:
         print(f"{rows:>9,} rows, {' '.join(flags) or 'by default':11} {time.perf_counter() - start:6.2f} s", end=" ")
         print(f"{link.moved:>13,} bytes", *report["source"]["notes"], flush=True)
         moved.append(link.moved)
-        reports.append(report | {"source": None, "target": None})
+        reports.append(report | dict.fromkeys(["source", "target", "command"]))
     share, same = moved[1] / moved[0], reports[0] == reports[1]
     print(f"{rows:>9,} rows, narrowing moves {share:.2%} of the bytes, for {'the same' if same else 'another'} report")
     return same and share < MOST_BYTES

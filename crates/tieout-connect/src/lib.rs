@@ -24,7 +24,7 @@ use tieout_model::{Error, ReadOptions, Result};
 
 pub use database::Database;
 pub use location::{Choice, Location, TableName, quote};
-pub use server::{Compared, Fetch, Narrowed, Pair};
+pub use server::{Compared, Narrowed, Pair};
 
 /// Opens the database at an address.
 type Connect = fn(&str, &Context) -> Result<Arc<dyn Database>>;

@@ -47,7 +47,9 @@ enum Written {
 
 impl Written {
     fn of(name: &str, fields: &[&Field], masked: bool) -> Self {
-        let marks = |field: &Field| [Mark::Undeclared, Mark::Uuid, Mark::WideTimestamp].map(|mark| mark.is_on(field));
+        let marks = |field: &Field| {
+            [Mark::Undeclared, Mark::Uuid, Mark::WideTimestamp, Mark::Mixed].map(|mark| mark.is_on(field))
+        };
         match fields {
             _ if masked => Written::Masked(name.to_owned()),
             [source, target] if source.data_type() != target.data_type() || marks(source) != marks(target) => {

@@ -14,7 +14,7 @@ mod report;
 mod shelf;
 
 use tieout_dataset::Context;
-use tieout_diff::{Origin, Spellings};
+use tieout_diff::{Origin, Plan, Spellings};
 use tieout_model::{Report, Result, Sides, TotalsRequest};
 use tieout_values::Pairing;
 use tieout_values::spelling::Evidence;
@@ -23,6 +23,11 @@ use crate::gather::Gatherer;
 use crate::job::{Job, Role};
 use crate::judge::Outcome;
 use crate::leg::{Leg, Rejects};
+
+/// The columns that [`totals`] compares. No row is read.
+pub fn plan(request: &TotalsRequest, mask: &[String], origins: Sides<Origin>, context: &Context) -> Result<Plan> {
+    Job::new(request, mask, origins, context).map(|job| job.plan)
+}
 
 /// Reconciles datasets that can be read again. The request's locations and filters are not used.
 pub fn totals(

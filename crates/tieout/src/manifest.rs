@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tieout_connect::kafka::{self, Topic};
-use tieout_dataset::Dataset;
+use tieout_dataset::{Dataset, spool};
 use tieout_files::write::refuse_inputs;
 use tieout_manifest::{Subject, Visit};
 use tieout_model::location::shown;
@@ -43,7 +43,9 @@ impl Session {
         let open = |options: &ReadOptions| {
             let mut data = Data::from(location);
             data.read = options.clone();
-            self.open(&data)
+            // Only a server's own copy is sure to have types that hold all its values.
+            let dataset = self.open(&data)?;
+            if dataset.remote().is_some() { spool(dataset, &self.context) } else { Ok(dataset) }
         };
         let messages = |visit: Visit| {
             let mut read = || {

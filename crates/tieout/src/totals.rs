@@ -36,7 +36,8 @@ impl Session {
     ) -> Result<Report> {
         let filters = Sides { source: &request.source, target: &request.target }.map(filter_of);
         let of_rejects = request.rejects.as_ref().and_then(filter_of);
-        let origins = Sides::try_from_fn(|side| self.origin(datasets[side].clone(), filters[side]))?;
+        let outline = |origins| tieout_totals::plan(request, &self.mask, origins, &self.context);
+        let origins = self.origins(datasets, filters, outline)?;
         let rejects = rejects.map(|dataset| self.origin(dataset, of_rejects)).transpose()?;
         let mut report = tieout_totals::totals(request, &self.mask, origins, rejects, &self.context)?;
         if let Findings::Totals(totals) = &mut report.findings {

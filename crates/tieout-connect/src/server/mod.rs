@@ -23,7 +23,7 @@ pub use self::cells::{Cells, Gatherer};
 pub use self::encoding::Encoding;
 pub use self::link::{Runner, causes};
 pub use self::narrowing::{Compared, Narrowed};
-pub use self::pair::{Fetch, Pair};
+pub use self::pair::Pair;
 use self::relation::Relation;
 use crate::{Database, TableName};
 

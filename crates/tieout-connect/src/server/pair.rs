@@ -10,18 +10,11 @@ use super::narrowing::{Compared, Narrowed, narrow};
 use super::relation::{Relation, copy_all};
 use super::snapshot::Snapshot;
 
+type Copies = Sides<Arc<dyn Dataset>>;
+
 /// Two datasets that are both on PostgreSQL or MySQL servers.
 #[derive(Clone, Copy)]
 pub struct Pair<'a>(Sides<&'a Relation>);
-
-/// The rows that were fetched for a diff.
-#[non_exhaustive]
-pub struct Fetch {
-    /// Each side's rows, which can be read again.
-    pub datasets: Sides<Arc<dyn Dataset>>,
-    /// What became of the others, if not all were fetched.
-    pub narrowed: Option<Narrowed>,
-}
 
 impl<'a> Pair<'a> {
     /// The pair, if both `datasets` are on such servers.
@@ -29,7 +22,8 @@ impl<'a> Pair<'a> {
         Some(Self(Sides { source: Relation::of(datasets.source)?, target: Relation::of(datasets.target)? }))
     }
 
-    /// Reads both sides at once, and in one snapshot if they are in one database.
+    /// Reads both sides at once, and in one snapshot if they are in one database. Gives their rows, which can be
+    /// read again, and what became of the others if not all were fetched.
     ///
     /// `compared` is what the diff compares, or why no row may be left out of it.
     pub fn fetch(
@@ -38,7 +32,7 @@ impl<'a> Pair<'a> {
         narrowing: Narrowing,
         compared: Result<Compared, String>,
         context: &Context,
-    ) -> Result<Fetch> {
+    ) -> Result<(Copies, Option<Narrowed>)> {
         let narrowed = match compared {
             _ if narrowing == Narrowing::Never => Err(String::new()),
             Ok(compared) => narrow(self.0, wanted, &compared, narrowing == Narrowing::Always, context),
@@ -57,6 +51,6 @@ impl<'a> Pair<'a> {
                 (Sides { source, target }, None)
             }
         };
-        Ok(Fetch { datasets: copies.map(|copy: Fetched| Arc::new(copy) as Arc<dyn Dataset>), narrowed })
+        Ok((copies.map(|copy: Fetched| Arc::new(copy) as Arc<dyn Dataset>), narrowed))
     }
 }

@@ -71,3 +71,30 @@ fn a_user_who_sees_only_some_rows_is_told_and_one_connection_is_enough() {
     assert_eq!(fates(&read), [20_000, 0, 0, 0]);
     assert!(refused.unwrap_err().to_string().contains("row-level security"));
 }
+
+#[test]
+#[ignore = "needs a server"]
+fn every_command_takes_values_that_arrow_lacks() {
+    let (db, sandbox) = (Db::new(Engine::Postgres), Sandbox::new());
+    db.run(
+        "create table a (id int primary key, amount numeric(5, 2), day date); \
+         insert into a values (1, 'NaN', 'infinity'), (2, 1.5, '2024-01-01'), (3, null, null); \
+         create table b as table a; update b set amount = 1.51 where id = 2; \
+         create table c as select id, amount, 'soon' as day from a",
+    );
+    let [a, b, c] = ["#a", "#b", "#c"].map(|name| format!("'{}'", db.at(name)));
+    for (command, exit) in [
+        (format!("totals {a} {a} --by day"), 0),
+        (format!("totals {a} {b} --by day"), 1),
+        (format!("manifest write {a} a.manifest"), 0),
+        (format!("manifest verify {a} a.manifest"), 0),
+        (format!("manifest verify {b} a.manifest"), 1),
+        (format!("profile {a}"), 0),
+        (format!("diff {a} {c} --breaks breaks"), 1),
+    ] {
+        let run = sandbox.run(&format!("tieout {command}"));
+        assert_eq!(run.exit, Some(exit), "{command}: {run:?}");
+    }
+    let delta = sandbox.lines("breaks/delta.parquet").join("\n");
+    assert!(delta.contains("infinity") && delta.contains("soon") && !delta.contains("u0000"), "{delta}");
+}

@@ -215,6 +215,7 @@ pub fn only_the_needed_columns_and_rows_are_fetched(engine: Engine) {
         format!("tieout diff '{a}' b.parquet --columns id --where 'amount % 2 = 0'"),
         format!("tieout diff '{a}' '{b}' --where 'id between 10 and 20 and amount % 2 = 0'"),
         format!("tieout sql 'select sum(amount) from t' --table 't={a}'"),
+        format!("tieout totals '{a}' '{b}' --ignore filler"),
         count(&a),
     ] {
         assert!(bytes(&command) < 200_000, "{command}");
