@@ -246,6 +246,10 @@ struct Tail {
 impl Read for Tail {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         let end = self.source.len().min(self.offset.saturating_add(buffer.len() as u64));
+        // At a plain end of the file, the library would go on skipping as many items as a damaged header claims.
+        if end <= self.offset {
+            return Err(std::io::Error::other("a page header runs past the end of the file"));
+        }
         let bytes = self.source.read(self.offset..end).map_err(std::io::Error::other)?;
         buffer[..bytes.len()].copy_from_slice(&bytes);
         self.offset = end;
