@@ -60,6 +60,11 @@ pub trait Dataset: Send + Sync {
         Vec::new()
     }
 
+    /// Whether the way in which `column` is stored has no room for a NULL. A promise or a statistic is not enough.
+    fn cannot_be_null(&self, _column: usize) -> bool {
+        false
+    }
+
     /// The names of its declared primary key.
     fn primary_key(&self) -> Option<Vec<String>> {
         None

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, NullArray};
+use arrow::array::{ArrayRef, BooleanArray, NullArray};
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Field};
 use tieout_dataset::{Batch, Context, Positions, ScanRequest, for_each_batch};
 use tieout_model::{Cell, Result};
@@ -67,9 +68,16 @@ impl<'a> Gatherer<'a> {
     pub fn read(&mut self, legs: &[Leg]) -> Result<()> {
         let context = self.context;
         context.progress().begin("adding up", legs.iter().map(|leg| leg.dataset.size().rows).sum());
-        let scans = legs.iter().map(|leg| (leg.dataset, ScanRequest::all(leg.dataset, context))).collect();
+        let wanted: Vec<Vec<usize>> = legs.iter().map(|leg| leg.wanted(self.job)).collect();
+        let requests = wanted.iter().map(|columns| ScanRequest::new(columns.iter().copied(), context));
+        let scans = legs.iter().map(|leg| leg.dataset).zip(requests).collect();
         let start = || legs.iter().map(|leg| Table::new(self, leg)).collect::<Vec<_>>();
-        let threads = for_each_batch(scans, start, |tables, index, batch| {
+        let threads = for_each_batch(scans, start, |tables, index, mut batch| {
+            // Any array without NULLs stands in for a column that was not read.
+            let filled: ArrayRef = Arc::new(BooleanArray::new(BooleanBuffer::new_unset(batch.len()), None));
+            let mut columns = vec![filled; legs[index].columns.len()];
+            wanted[index].iter().zip(batch.columns).for_each(|(&own, array)| columns[own] = array);
+            batch.columns = columns;
             tables[..index].iter_mut().try_for_each(Table::empty)?;
             tables[index].add(batch)
         })?;

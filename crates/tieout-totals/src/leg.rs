@@ -8,6 +8,7 @@ use tieout_diff::{Origin, Path, display_names};
 use tieout_model::{Result, Side, names};
 use tieout_values::column::Kind;
 use tieout_values::spelling::Evidence;
+use tieout_values::sum::Adder;
 use tieout_values::{Form, Habits, Pairing};
 
 use crate::job::Job;
@@ -37,6 +38,19 @@ impl<'a> Leg<'a> {
             side,
             columns: pairings.iter().map(|pairing| &pairing.form).enumerate().collect(),
         })
+    }
+
+    /// Those of its columns that have to be read: all but those with nothing to sum and no NULL to count.
+    pub fn wanted(&self, job: &Job) -> Vec<usize> {
+        let is_idle = |(column, form): (usize, &Form)| {
+            let selector = &job.plan.columns[column].selectors[self.side];
+            self.number != REJECTS
+                && !(job.roles[column].is_summed() || job.by.contains(&column))
+                && !Adder::new(form, self.side).finds_nulls_in_text()
+                && selector.members.is_empty()
+                && job.plan.origins[self.side].dataset.cannot_be_null(selector.column)
+        };
+        (0..self.columns.len()).filter(|&own| !is_idle(self.columns[own])).collect()
     }
 
     /// Where one of the plan's columns stands among its own.

@@ -71,9 +71,7 @@ impl Block for Piece {
         put(bytemuck::cast_slice(&self.figures.first));
         for column in &self.figures.columns {
             column.counts.iter().for_each(|counts| put(bytemuck::cast_slice(&counts.0)));
-            let (digits, rest) = column.sums.to_bytes();
-            put(digits);
-            put(&rest);
+            column.sums.to_bytes().iter().for_each(|run| put(run));
         }
         Ok(bytes.into())
     }
@@ -97,8 +95,8 @@ impl Piece {
     fn of_runs(runs: &[&[u8]]) -> Option<Self> {
         let ([leg, keys, rows, first], columns) = runs.split_first_chunk()?;
         let counts = |run: &[u8]| Counts(bytemuck::pod_collect_to_vec(run));
-        let column = |runs: &[&[u8]; COUNTS + 2]| {
-            let sums = Sums::from_bytes(runs[COUNTS], runs[COUNTS + 1])?;
+        let column = |runs: &[&[u8]; COUNTS + 3]| {
+            let sums = Sums::from_bytes(*runs.last_chunk()?)?;
             Some(ColumnFigures { counts: std::array::from_fn(|index| counts(runs[index])), sums })
         };
         let columns = columns.as_chunks().0.iter().map(column).collect::<Option<_>>()?;

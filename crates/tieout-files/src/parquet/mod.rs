@@ -200,6 +200,11 @@ impl Dataset for ParquetFile {
         }))
     }
 
+    fn cannot_be_null(&self, column: usize) -> bool {
+        let leaf = self.columns.flat_leaf(column).filter(|_| !self.schema().field(column).data_type().is_null());
+        leaf.is_some_and(|leaf| self.metadata.parquet_schema().column(leaf).max_def_level() == 0)
+    }
+
     fn place(&self, position: u64) -> Place {
         Place::at(position + 1)
     }

@@ -54,12 +54,18 @@ impl<'a> Adder<'a> {
         }
     }
 
+    /// Whether a cell that is not stored as NULL can be one, as empty text is opposite undeclared text.
+    pub fn finds_nulls_in_text(&self) -> bool {
+        let reader = &self.form.readers[self.side];
+        let textual = matches!(reader.kind, Kind::Undeclared | Kind::Text | Kind::Binary | Kind::Json);
+        reader.kind == Kind::Mixed || (textual && (self.form.empty_is_null || reader.null_words))
+    }
+
     /// The rows of `array` that are NULL under the form. No value is read as a number or a date.
     pub fn nulls(&mut self, array: &dyn Array) -> Vec<u32> {
         let (form, side, rows) = (self.form, self.side, 0..array.len() as u32);
         let reader = &form.readers[side];
-        let textual = matches!(reader.kind, Kind::Undeclared | Kind::Text | Kind::Binary | Kind::Json | Kind::Mixed);
-        if !textual || !(form.empty_is_null || reader.null_words || reader.kind == Kind::Mixed) {
+        if !self.finds_nulls_in_text() {
             return null_rows(array.logical_nulls().as_ref());
         }
         if let Some(dictionary) = array.as_any_dictionary_opt() {

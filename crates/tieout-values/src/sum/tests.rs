@@ -99,9 +99,9 @@ proptest! {
                 prop_assert_eq!(addends.not_numbers.contains(&(row as u32)), !is_number && value != Value::Null);
             }
         }
-        let (digits, rest) = sums.to_bytes();
+        let runs = sums.to_bytes();
         let mut swapped = Sums::default();
-        swapped.merge(&Sums::from_bytes(digits, &rest).unwrap().pick(&[1, 0]), &[1, 0], 2);
+        swapped.merge(&Sums::from_bytes(runs.each_ref().map(|run| &**run)).unwrap().pick(&[1, 0]), &[1, 0], 2);
         prop_assert_eq!([&swapped.get(0), &swapped.get(1)], [slow[0].finite(), slow[1].finite()]);
         prop_assert_eq!(&swapped.total(), whole.finite());
         whole.remove(&slow[0]);

@@ -148,3 +148,15 @@ fn a_broker_that_fails_is_an_error_and_never_a_shorter_topic() {
     cluster.broker_down(1).unwrap();
     assert_refused(&read("?timeout=1"), "refused");
 }
+
+#[test]
+fn a_manifest_of_messages_holds_in_any_partitions_and_finds_an_altered_one() {
+    let (cluster, sandbox) = (cluster(), Sandbox::new());
+    let topic = |name, messages: &[_]| send(&cluster.bootstrap_servers(), name, messages);
+    let sent = topic("sent", &[(0, Some("a")), (0, None), (1, Some("b"))]);
+    let mirrored = topic("mirrored", &[(2, Some("b")), (2, Some("a")), (3, None)]);
+    let altered = topic("altered", &[(0, Some("a")), (0, Some("")), (1, Some("b"))]);
+    assert_eq!(sandbox.run(&format!("tieout manifest write {sent} m.json --format json")).json()["records"], 3);
+    let exit = |topic: &str| sandbox.run(&format!("tieout manifest verify {topic} m.json")).exit;
+    assert_eq!([exit(&mirrored), exit(&altered)], [Some(0), Some(1)]);
+}

@@ -84,6 +84,18 @@ fn nulls_are_counted_as_a_diff_sees_them() {
 }
 
 #[test]
+fn a_required_column_has_no_nulls_but_for_empty_text_opposite_csv() {
+    let sandbox = with_files("t\nx\ny\n", "t\nx\n\"\"\n");
+    sandbox.save("required.parquet", &table([("t", typed("Utf8", [Some("x"), Some("")]))]));
+    sandbox.save("optional.parquet", &table([("t", typed("Utf8", [Some("x"), None]))]));
+    for (other, wanted) in
+        [("required.parquet", "pass"), ("optional.parquet", "fail"), ("a.csv", "fail"), ("b.csv", "pass")]
+    {
+        assert_eq!(verdict(&sandbox, &format!("required.parquet {other}")), wanted, "{other}");
+    }
+}
+
+#[test]
 fn text_that_is_no_number_is_never_left_out_in_silence() {
     let sandbox = with_files("id,x\n1,5\n2,12 EUR\n3,7\n", "id,x\n1,5\n2,13 EUR\n3,7\n");
     sandbox.save("c.parquet", &table([("id", column("Int32", "1 2 3")), ("x", column("Int32", "5 0 7"))]));

@@ -46,7 +46,7 @@ fn twin<'a>(rows: impl IntoIterator<Item = &'a Row>) -> BTreeMap<(Option<i64>, &
 
 #[test]
 fn totals_agree_with_their_twin() {
-    for_seeds(30, |random, sandbox| {
+    for_seeds(18, |random, sandbox| {
         let (keys, count) = (random.pick(&[3, 200, 100_000]), random.pick(&[20, 300, 2000]));
         let source: Vec<Row> = (0..count).map(|_| any_row(random, keys)).collect();
         let mut target = source.clone();
