@@ -28,13 +28,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(100);
 
 /// Properties of the client that an address may change.
-const DEFAULTS: [(&str, &str); 5] = [
-    ("client.id", "tieout"),
-    ("group.id", "tieout"),
-    ("check.crcs", "true"),
-    ("fetch.wait.max.ms", "10"),
-    ("fetch.queue.backoff.ms", "10"),
-];
+const DEFAULTS: [(&str, &str); 4] =
+    [("client.id", "tieout"), ("group.id", "tieout"), ("fetch.wait.max.ms", "10"), ("fetch.queue.backoff.ms", "10")];
 
 /// Those that it may not.
 const FIXED: [(&str, &str); 6] = [
@@ -228,7 +223,10 @@ impl Topic {
                     (offsets.start, heard) = (offsets.start.max(offset + 1), Instant::now());
                 }
                 // The last offsets may be those of a transaction's marker, or of messages that were aborted.
-                Some(Err(KafkaError::PartitionEOF(ended))) if ended == partition => break,
+                Some(Err(KafkaError::PartitionEOF(ended))) if ended == partition => {
+                    self.check_reaches(partition, offsets.end)?;
+                    break;
+                }
                 Some(Ok(_) | Err(KafkaError::PartitionEOF(_))) => {}
                 Some(Err(error)) if !is_passing(&error) => return Err(self.failed(error)),
                 _ if heard.elapsed() > self.patience => {
@@ -240,6 +238,18 @@ impl Topic {
             context.check()?;
         }
         self.consumer.unassign().map_err(|error| self.failed(error))
+    }
+
+    /// An error if the partition now ends before `end`, as it does once a broker has lost its last messages.
+    fn check_reaches(&self, partition: i32, end: i64) -> Result<()> {
+        let marks = self.consumer.fetch_watermarks(&self.name, partition, self.patience);
+        match marks.map_err(|error| self.failed(error))? {
+            (_, high) if high < end => {
+                Err(Error::new(format!("partition {partition} shrank from offset {end} to {high}"))
+                    .help("run again once its brokers are in step"))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn is_in_time(&self, time: Option<i64>, partition: i32, offset: i64) -> Result<bool> {

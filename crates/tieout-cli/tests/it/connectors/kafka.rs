@@ -91,6 +91,19 @@ fn from_and_to_fix_the_stretch_and_no_offset_is_committed() {
 }
 
 #[test]
+fn a_topic_that_ends_with_a_transaction_is_read_to_its_end() {
+    let (cluster, sandbox) = (cluster(), Sandbox::new());
+    let brokers = cluster.bootstrap_servers();
+    let mut config = ClientConfig::new();
+    config.set("bootstrap.servers", &brokers).set("transactional.id", "load");
+    let producer: ThreadedProducer<DefaultProducerContext> = config.create().unwrap();
+    producer.init_transactions(WAIT).and_then(|()| producer.begin_transaction()).unwrap();
+    producer.send(BaseRecord::<(), str>::to("t").partition(0).payload("{\"a\":1}")).map_err(|failed| failed.0).unwrap();
+    producer.commit_transaction(WAIT).unwrap();
+    assert_eq!(rows_of(&sandbox, &format!("kafka://{brokers}/t")), json!([["1"]]));
+}
+
+#[test]
 fn an_empty_topic_lacks_every_row() {
     let (cluster, sandbox) = (cluster(), Sandbox::new());
     let topic = send(&cluster.bootstrap_servers(), "t", &[]);
@@ -146,7 +159,7 @@ fn a_broker_that_fails_is_an_error_and_never_a_shorter_topic() {
     cluster.request_errors(RDKafkaApiKey::Fetch, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR__TRANSPORT; 1000]);
     assert_refused(&read("?timeout=2"), "fell silent at offset 0");
     cluster.broker_down(1).unwrap();
-    assert_refused(&read("?timeout=1"), "refused");
+    assert_refused(&read("?timeout=1"), "transport failure");
 }
 
 #[test]
