@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny, MapAccess, Visitor};
 use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
+use tieout_contracts::Contract;
 use tieout_model::rules::Rules;
-use tieout_model::{Error, Result, RuleSource, location, names};
+use tieout_model::{Data, Error, Result, RuleSource, location, names};
 
 /// The longest rule file. A longer one is most likely the data, named in its place.
 const MOST_BYTES: u64 = 16 << 20;
@@ -15,11 +16,17 @@ const MOST_BYTES: u64 = 16 << 20;
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct RuleFile {
-    /// What it says.
+    /// What it says. A contract says nothing until it is held against some data.
     pub rules: Rules,
     /// Where it is, if the rules are in a file.
     pub path: Option<PathBuf>,
-    text: String,
+    pub(crate) text: String,
+    /// The contract that it is, with the table that was named after it.
+    pub(crate) contract: Option<(Contract, Option<String>)>,
+    /// Other datasets by name, which come before those of `datasets`.
+    pub(crate) tables: Vec<(String, Data)>,
+    /// What the report should say about it.
+    pub(crate) notes: Vec<String>,
 }
 
 impl RuleFile {
@@ -27,9 +34,18 @@ impl RuleFile {
     pub fn load(source: &RuleSource) -> Result<Self> {
         match source {
             RuleSource::File(path) => {
+                let (path, table) = RuleSource::split(path);
                 let text = read_text(path).map_err(|error| error.in_file(path.display()))?;
-                let mut file = Self { rules: Rules::default(), path: Some(path.clone()), text };
-                file.rules = parse(&file.text).map_err(|error| file.locate(error.detail().line, error))?;
+                let mut file = Self { path: Some(path.to_owned()), text, ..Self::default() };
+                let located = |error: Error| file.locate(error.detail().line, error);
+                match (Contract::parse(&file.text).map_err(located)?, table) {
+                    (Some(contract), table) => file.contract = Some((contract, table.map(str::to_owned))),
+                    (None, None) => file.rules = parse(&file.text).map_err(located)?,
+                    (None, Some(table)) => {
+                        let error = Error::new("tieout's own rules are for one table");
+                        return Err(located(error.help(format!("leave out #{table}"))));
+                    }
+                }
                 Ok(file)
             }
             RuleSource::Given(rules) => Ok(Self { rules: (**rules).clone(), ..Self::default() }),

@@ -5,6 +5,7 @@
 
 mod attempt;
 mod column;
+mod contract;
 mod describe;
 mod file;
 mod keys;
@@ -44,12 +45,14 @@ pub fn check(
     mask: &[String],
     context: &Context,
 ) -> Result<Report> {
+    let file = &file.fitted(request, &*dataset)?;
     write::refuse_inputs(request, file, [request.data.location.as_str()])?;
     let run = Run::new(request, file, dataset, open, mask, context)?;
     let files = write::Files::create(&run)?;
     let (outcomes, read) = attempt::settle(&run)?;
     let broken = results::broken_rows(&run, &outcomes, read.end);
     let (verdict, mut findings) = results::report(&run, &outcomes, &read, broken.count())?;
+    findings.data.notes.extend(file.notes.iter().cloned());
     files.write(&run, &outcomes, (&broken, read.end), &mut findings)?;
     Ok(Report::new(ReportKind::Check, verdict, Findings::Check(Box::new(findings))))
 }

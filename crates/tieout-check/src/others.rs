@@ -28,9 +28,12 @@ impl<'a> Others<'a> {
         Self { file, own, open, opened: Mutex::default(), locations: Mutex::default() }
     }
 
-    /// The names under `datasets`.
+    /// The names under `datasets`, and those that the user gave or a contract found.
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.file.rules.datasets.iter().map(|dataset| dataset.0.as_str())
+        let given = self.file.tables.iter().map(|table| table.0.as_str());
+        let listed = self.file.rules.datasets.iter().map(|dataset| dataset.0.as_str());
+        let others = given.clone();
+        listed.filter(move |name| names::find(name, others.clone()).is_none()).chain(given)
     }
 
     /// The locations that have been opened.
@@ -52,7 +55,11 @@ impl<'a> Others<'a> {
     }
 
     fn data(&self, name: &str) -> Result<Data> {
-        let Some(index) = names::find(name, self.names()) else { return self.at(name) };
+        if let Some(index) = names::find(name, self.file.tables.iter().map(|table| table.0.as_str())) {
+            return Ok(self.file.tables[index].1.clone());
+        }
+        let listed = self.file.rules.datasets.iter().map(|dataset| dataset.0.as_str());
+        let Some(index) = names::find(name, listed) else { return self.at(name) };
         let source = &self.file.rules.datasets[index].1;
         let mut data = self.at(&source.data)?;
         for (option, value) in source.read.iter() {

@@ -107,7 +107,7 @@ impl Command {
             Command::Profile(args) => vec![&args.data],
             Command::Totals(args) => args.locations(),
             Command::Manifest(command) => command.locations(),
-            Command::Check(args) => vec![&args.data, &args.rules],
+            Command::Check(args) => args.locations(),
             Command::Dedupe(args) => vec![&args.data],
             Command::Sql(args) => args.locations(),
         }

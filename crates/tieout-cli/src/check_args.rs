@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use tieout::{CheckRequest, Result};
+use tieout::{CheckRequest, Result, RuleSource, names};
 
-use crate::args::data;
+use crate::args::{assignments, data};
 
 const EXAMPLES: &str = "Examples:
   tieout check orders.csv orders-rules.yml
   tieout check orders.parquet orders-rules.yml --breaks breaks/ --out good.parquet
+  tieout check orders.csv 'models/schema.yml#orders' --table customers=crm/people.csv
 
 A rule file:
   columns:
@@ -25,8 +26,11 @@ A rule file:
 pub struct CheckArgs {
     /// The data under test, or - for standard input
     pub data: String,
-    /// The rule file
+    /// The rule file, an ODCS contract or a dbt schema.yml; FILE#TABLE chooses one of its tables
     pub rules: String,
+    /// Say where a table is that the rules refer to
+    #[arg(long, value_name = "NAME=DATA")]
+    table: Vec<String>,
     /// Check only the rows that meet a SQL condition
     #[arg(long = "where", value_name = "SQL", allow_hyphen_values = true)]
     pub filter: Option<String>,
@@ -54,12 +58,18 @@ pub struct CheckArgs {
 }
 
 impl CheckArgs {
+    pub fn locations(&self) -> Vec<&str> {
+        let tables = self.table.iter().filter_map(|table| Some(names::split_assignment(table).ok()?.1));
+        tables.chain([&*self.data]).chain(RuleSource::split(self.rules.as_ref()).0.to_str()).collect()
+    }
+
     pub fn request(&self) -> Result<CheckRequest> {
         let mut request = CheckRequest::new(data(&self.data, &self.read)?, self.rules.as_str());
         (request.data.filter, request.as_of) = (self.filter.clone(), self.as_of.clone());
         (request.breaks, request.out) = (self.breaks.clone(), self.out.clone());
         (request.allow_empty, request.examples) = (self.allow_empty, self.examples);
         request.remigrate_from = self.remigrate_from.parse()?;
+        request.tables = assignments(&self.table, "--table NAME=DATA", |location| Ok(location.into()))?;
         Ok(request)
     }
 }

@@ -28,6 +28,17 @@ pub(crate) fn scalars(texts: &[&str]) -> Vec<Scalar> {
     texts.iter().map(|&text| text.into()).collect()
 }
 
+/// Keeps `${` in a contract's values and SQL from being taken for one of tieout's variables.
+fn keep_dollars(check: &mut Check) {
+    let filter = check.references.iter_mut().flat_map(|reference| &mut reference.filter);
+    let sql = [&mut check.when, &mut check.row, &mut check.table, &mut check.sql].into_iter().flatten().chain(filter);
+    let bounds = [&mut check.min, &mut check.max, &mut check.above, &mut check.below, &mut check.freshness];
+    let members = [&mut check.one_of, &mut check.not_in].into_iter().flatten().flatten();
+    for text in bounds.into_iter().flatten().chain(members).map(|scalar| &mut scalar.0).chain(sql) {
+        *text = text.replace("${", "$${");
+    }
+}
+
 /// Which of some tables the data is. Each is given by its names, the one to show first.
 pub(crate) fn choose(tables: &[Vec<String>], subject: &Subject) -> Result<usize> {
     let called = |wanted: &str| -> Vec<usize> {
@@ -87,7 +98,17 @@ impl<'a> Book<'a> {
             check(|check| (check.unsupported, check.line) = (Some(format!("{}{help}", detail.message)), detail.line))
         });
         (check.name, check.line) = (Some(name.into()), check.line.or(Some(line)));
+        keep_dollars(&mut check);
         self.translation.rules.checks.push(check);
+    }
+
+    /// The translation, which must have a check: one that asked nothing would pass whatever the data.
+    pub fn finish(self) -> Result<Translation> {
+        if self.translation.rules.checks.is_empty() {
+            let error = Error::new(format!("the file asks nothing of the table `{}`", self.own[0]));
+            return Err(error.help("give it some tests or properties, or name another table as in FILE#TABLE"));
+        }
+        Ok(self.translation)
     }
 
     /// Whether the data has this column and, if so, whether it is text.

@@ -1,6 +1,6 @@
 //! What `tieout check` is asked, and what it answers.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,10 +12,19 @@ use crate::{Cell, Data, ErrorDetail, Health, Input, Percent, Place, Verdict};
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum RuleSource {
-    /// In a file. The paths in it start from its folder.
+    /// In a file: tieout's own, whose paths start from its folder, or an ODCS contract or a dbt `schema.yml`, where
+    /// `#TABLE` after the path chooses a table.
     File(PathBuf),
     /// Right here. The paths in them start from the working folder.
     Given(Box<Rules>),
+}
+
+impl RuleSource {
+    /// The file and the table that a path such as `schema.yml#orders` names.
+    pub fn split(path: &Path) -> (&Path, Option<&str>) {
+        let parts = path.to_str().and_then(|text| text.rsplit_once('#')).filter(|_| !path.exists());
+        parts.map_or((path, None), |(file, table)| (Path::new(file), Some(table)))
+    }
 }
 
 impl From<Rules> for RuleSource {
@@ -30,8 +39,8 @@ impl From<&str> for RuleSource {
     }
 }
 
-impl From<&std::path::Path> for RuleSource {
-    fn from(path: &std::path::Path) -> Self {
+impl From<&Path> for RuleSource {
+    fn from(path: &Path) -> Self {
         Self::File(path.into())
     }
 }
@@ -44,6 +53,9 @@ pub struct CheckRequest {
     pub data: Data,
     /// What must be true of it.
     pub rules: RuleSource,
+    /// Other datasets, by the names that the rules use for them. One with no reading options of its own takes those of
+    /// the data that a whole export has in common, such as its encoding.
+    pub tables: Vec<(String, Data)>,
     /// Pass when the data has no rows.
     pub allow_empty: bool,
     /// The date or time that `freshness`, `now` and `today` start from. By default, that of the run.
@@ -64,6 +76,7 @@ impl CheckRequest {
         Self {
             data: data.into(),
             rules: rules.into(),
+            tables: Vec::new(),
             allow_empty: false,
             as_of: None,
             breaks: None,

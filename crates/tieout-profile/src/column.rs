@@ -90,7 +90,8 @@ impl Column {
         let Tally { cells, nulls, mut facts, counts, sample, children, .. } = tally;
         let (counted, estimate) = (counts.is_whole(), counts.estimate());
         let held = counts.into_values();
-        held.iter().for_each(|(value, count)| facts.add_held(subject, value, *count));
+        let careful = Subject { careful: true, ..subject.clone() };
+        held.iter().for_each(|(value, count)| facts.add_held(&careful, value, *count));
         let mut column = Self {
             name: subject.name.clone(),
             index: subject.index,

@@ -101,6 +101,8 @@ pub(crate) struct Facts {
     /// Some text is not of the form `name@host`.
     pub not_addresses: bool,
     pub seen: Evidence,
+    /// Some text was taken only for the value that it spells, so that the facts about text as such are not whole.
+    pub hurried: bool,
 }
 
 impl Facts {
@@ -110,6 +112,18 @@ impl Facts {
 
     pub fn span(&self, sort: Sort) -> &Span {
         &self.spans[sort as usize]
+    }
+
+    /// Whether text may be taken only for the value that it spells, since the column does not look like one of text.
+    #[inline]
+    pub fn is_hasty(&self, subject: &Subject) -> bool {
+        !subject.careful && self.count(Sort::Text) == 0
+    }
+
+    /// Takes in `count` values of one sort, apart from their sum, by the least and the greatest.
+    pub fn add_ends(&mut self, [least, most]: [Value; 2], count: u64) {
+        self.add_unsummed(Sort::of(&least), &least, count);
+        self.add_unsummed(Sort::of(&most), &most, 0);
     }
 
     /// Takes in `count` cells of one value that is not NULL.
@@ -124,6 +138,10 @@ impl Facts {
     pub fn add_text(&mut self, subject: &Subject, text: &str, count: u64) {
         let (sort, value) = subject.read(text, &mut self.seen);
         self.add_sorted(sort, &value, count);
+        if !matches!(sort, Sort::Text | Sort::NullWord) && self.is_hasty(subject) {
+            self.hurried = true;
+            return;
+        }
         self.add_length(if text.is_ascii() { text.len() } else { text.chars().count() } as u64);
         self.outline.add(text);
         if sort != Sort::Text {
@@ -161,7 +179,7 @@ impl Facts {
 
     /// Counts `count` values of a sort, and widens its range to hold `value`.
     #[inline(always)]
-    pub fn add_unsummed(&mut self, sort: Sort, value: &Value, count: u64) {
+    fn add_unsummed(&mut self, sort: Sort, value: &Value, count: u64) {
         self.counts[sort as usize] += count;
         if !matches!(sort, Sort::NotFinite | Sort::Other) {
             self.spans[sort as usize].add(value);
@@ -184,5 +202,6 @@ impl Facts {
         self.outline.merge(&other.outline);
         self.not_addresses |= other.not_addresses;
         self.seen |= other.seen;
+        self.hurried |= other.hurried;
     }
 }

@@ -1,10 +1,13 @@
 //! The cells of an array added to a tally, with one dispatch on its type.
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, ArrayAccessor, ArrayRef, AsArray};
 use arrow::buffer::NullBuffer;
+use arrow::compute::cast;
 use arrow::datatypes::*;
+use tieout_dataset::arrow_error;
 use tieout_model::Result;
 use tieout_values::column::Kind;
+use tieout_values::text::decimal_at;
 use tieout_values::{Number, Value, Width, conform};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
@@ -45,6 +48,39 @@ fn word_print(word: i128) -> u128 {
     u128::from(mixed ^ (mixed >> 31)) << 64 | u128::from(upper)
 }
 
+/// The print of the text that is the first `length` bytes of `rest`. A short one is a word, with its length on top.
+#[inline(always)]
+fn text_print(rest: &[u8], length: usize) -> u128 {
+    if length >= 16 {
+        return xxh3_128(&rest[..length]);
+    }
+    let bytes = rest.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| *rest.get(at).unwrap_or(&0)));
+    word_print((u128::from_le_bytes(bytes) & ((1 << (8 * length)) - 1) | (length as u128) << 120) as i128)
+}
+
+/// The numbers in text that are read quickly have fewer decimal places than this.
+const PLACES: usize = 18;
+
+/// The digits of some numbers that have as many decimal places.
+#[derive(Clone, Copy)]
+struct Numbers {
+    count: u64,
+    least: i64,
+    most: i64,
+    total: i128,
+}
+
+impl Numbers {
+    const NONE: Self = Self { count: 0, least: i64::MAX, most: i64::MIN, total: 0 };
+
+    #[inline(always)]
+    fn add(&mut self, digits: i64, count: u64) {
+        self.count += count;
+        (self.least, self.most) = (self.least.min(digits), self.most.max(digits));
+        self.total += i128::from(digits) * i128::from(count);
+    }
+}
+
 impl Tally {
     /// Takes in the cells of an array, none of which that has any weight is NULL.
     pub(crate) fn add_values(&mut self, subject: &Subject, array: &ArrayRef, weights: Weights) -> Result<()> {
@@ -58,10 +94,16 @@ impl Tally {
         };
         if subject.kind.is_text() {
             match array.data_type() {
-                Utf8 => self.add_texts(subject, array.as_string::<i32>(), weights),
-                LargeUtf8 => self.add_texts(subject, array.as_string::<i64>(), weights),
-                Utf8View => self.add_texts(subject, array.as_string_view(), weights),
-                _ => return self.add_values(subject, &conform(array, &subject.field)?, weights),
+                Utf8 => {
+                    let texts = array.as_string::<i32>();
+                    let (bytes, offsets) = (texts.value_data(), texts.value_offsets());
+                    self.add_texts(subject, texts, |row| &bytes[offsets[row] as usize..], weights);
+                }
+                Utf8View => {
+                    let texts = array.as_string_view();
+                    self.add_texts(subject, texts, |row| texts.value(row).as_bytes(), weights);
+                }
+                _ => return self.add_values(subject, &cast(array, &Utf8View).map_err(arrow_error)?, weights),
             }
         } else if has_words {
             let same_unit = match (subject.kind, array.data_type()) {
@@ -181,32 +223,51 @@ impl Tally {
             },
         );
         if cells > 0 {
-            let [least, most] = [least.1, most.1].map(|row| subject.stored(array, row));
-            self.facts.add_unsummed(Sort::of(&least), &least, cells);
-            self.facts.add_unsummed(Sort::of(&most), &most, 0);
+            self.facts.add_ends([least.1, most.1].map(|row| subject.stored(array, row)), cells);
         }
     }
 
+    /// `rest` gives the bytes from the start of a row's text on, which may go on past its end.
     fn add_texts<'a>(
         &mut self,
         subject: &Subject,
-        texts: impl arrow::array::ArrayAccessor<Item = &'a str>,
+        texts: impl ArrayAccessor<Item = &'a str>,
+        rest: impl Fn(usize) -> &'a [u8],
         weights: Weights,
     ) {
+        let spelling = &subject.habits.settled.spelling;
+        let reads_numbers = self.facts.is_hasty(subject) && spelling.pattern.is_none();
+        let most_places = if spelling.decimal_comma { 0 } else { PLACES - 1 };
+        let mut numbers = [Numbers::NONE; PLACES];
         weights.each(
             texts.len(),
             #[inline(always)]
             |row, count| {
                 let Some(text) = subject.filled(texts.value(row)) else { return self.nulls += count };
-                let held = self.counts.add(xxh3_128(text.as_bytes()), count, || kept(Value::text(text)));
-                if !held || text.len() > LONGEST {
-                    self.facts.add_text(subject, text, count);
+                let (rest, length) = (rest(row), text.len());
+                if self.counts.add(text_print(rest, length), count, || kept(Value::text(text))) {
+                    if self.counts.is_full() {
+                        self.prune(subject);
+                    }
+                    if length <= LONGEST {
+                        return;
+                    }
                 }
-                if self.counts.is_full() {
-                    self.prune(subject);
+                match reads_numbers.then(|| decimal_at(rest, length, &mut self.facts.seen)).flatten() {
+                    Some((digits, places)) if places as usize <= most_places => {
+                        numbers[places as usize].add(digits, count)
+                    }
+                    _ => self.facts.add_text(subject, text, count),
                 }
             },
         );
+        for (places, numbers) in (0..).zip(numbers).filter(|(_, numbers)| numbers.count > 0) {
+            let [least, most] =
+                [numbers.least, numbers.most].map(|digits| Value::Number(Number::new(digits.into(), places)));
+            self.facts.add_ends([least, most], numbers.count);
+            self.facts.sum.add_total(&Number::new(numbers.total, places), numbers.count);
+            self.facts.hurried = true;
+        }
     }
 
     /// The slow way, for any value.

@@ -6,7 +6,7 @@ use tieout_dataset::sample::lot;
 use tieout_dataset::storage::lock;
 use tieout_dataset::survey::{glance, habits};
 use tieout_dataset::{Context, Dataset, ScanRequest, for_each_batch};
-use tieout_model::Result;
+use tieout_model::{Result, ValueType};
 use tieout_values::column::Kind;
 
 use crate::Column;
@@ -34,7 +34,7 @@ pub(crate) fn read(dataset: &dyn Dataset, columns: &[usize], names: &[String], c
     undeclared.into_iter().zip(guesses).for_each(|(subject, seen)| subject.habits.settled = habits.given.settle(seen));
 
     let mut read = scans(dataset, &subjects, context)?;
-    // A late row may have overturned the guess at a spelling.
+    // A late row may have overturned the guess at a spelling, or shown that a column of numbers is one of text.
     let mut found = read.columns.iter();
     subjects.retain_mut(|subject| settle(subject, &mut found));
     if !subjects.is_empty() {
@@ -45,11 +45,12 @@ pub(crate) fn read(dataset: &dyn Dataset, columns: &[usize], names: &[String], c
     Ok(read)
 }
 
-/// Gives a subject and those inside it the spellings that were `found`, and says whether any is new.
+/// Gives a subject and those inside it what was `found` of them, and says whether any must be read again.
 fn settle<'a>(subject: &mut Subject, found: &mut impl Iterator<Item = &'a Column>) -> bool {
-    let settled = found.next().expect("each subject has a column").habits.settled.clone();
-    let is_new = settled.spelling != subject.habits.settled.spelling;
-    subject.habits.settled = settled;
+    let column = found.next().expect("each subject has a column");
+    let is_new = column.habits.settled.spelling != subject.habits.settled.spelling
+        || (column.facts.hurried && column.value_type == Some(ValueType::Text));
+    (subject.habits.settled, subject.careful) = (column.habits.settled.clone(), true);
     subject.children.iter_mut().fold(is_new, |any, child| any | settle(child, found))
 }
 

@@ -12,14 +12,16 @@ pub(crate) const ROOM: usize = 14_000;
 
 /// The values whose prints are least, each with its exact count. Prints are spread evenly over all 128-bit numbers.
 pub(crate) struct Counts {
-    entries: HashMap<u128, (u64, Value<'static>)>,
+    /// The count of each print, and the index of its value. The values stand apart so that the table stays in cache.
+    entries: HashMap<u128, (u64, usize)>,
+    values: Vec<Value<'static>>,
     /// No greater print is counted.
     limit: u128,
 }
 
 impl Default for Counts {
     fn default() -> Self {
-        Self { entries: HashMap::default(), limit: u128::MAX }
+        Self { entries: HashMap::default(), values: Vec::new(), limit: u128::MAX }
     }
 }
 
@@ -39,7 +41,8 @@ impl Counts {
 
     #[cold]
     fn insert(&mut self, print: u128, count: u64, value: impl FnOnce() -> Value<'static>) {
-        self.entries.insert(print, (count, value()));
+        self.entries.insert(print, (count, self.values.len()));
+        self.values.push(value());
     }
 
     #[inline(always)]
@@ -50,13 +53,13 @@ impl Counts {
     /// Keeps the least prints, and hands the others' values and counts to `dropped`.
     #[cold]
     pub fn prune(&mut self, mut dropped: impl FnMut(&Value, u64)) {
-        let mut entries: Vec<_> = self.entries.drain().collect();
+        let mut entries = self.drain();
         if entries.len() > KEPT {
             self.limit = self.limit.min(entries.select_nth_unstable_by_key(KEPT - 1, |entry| entry.0).1.0);
         }
         for (print, (count, value)) in entries {
             if print <= self.limit {
-                self.entries.insert(print, (count, value));
+                self.insert(print, count, || value);
             } else {
                 dropped(&value, count);
             }
@@ -64,11 +67,21 @@ impl Counts {
     }
 
     /// Adds the counts of `other`. It must be pruned afterwards.
-    pub fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, mut other: Self) {
         self.limit = self.limit.min(other.limit);
-        for (print, (count, value)) in other.entries {
-            self.entries.entry(print).or_insert((0, value)).0 += count;
+        for (print, (count, value)) in other.drain() {
+            match self.entries.get_mut(&print) {
+                Some(entry) => entry.0 += count,
+                None => self.insert(print, count, || value),
+            }
         }
+    }
+
+    fn drain(&mut self) -> Vec<(u128, (u64, Value<'static>))> {
+        let mut value = |index: usize| std::mem::replace(&mut self.values[index], Value::Null);
+        let entries = self.entries.drain().map(|(print, (count, index))| (print, (count, value(index)))).collect();
+        self.values.clear();
+        entries
     }
 
     /// Whether it holds every value.
@@ -82,8 +95,8 @@ impl Counts {
     }
 
     /// The values and their counts, in no order.
-    pub fn into_values(self) -> Vec<(Value<'static>, u64)> {
-        self.entries.into_values().map(|(count, value)| (value, count)).collect()
+    pub fn into_values(mut self) -> Vec<(Value<'static>, u64)> {
+        self.drain().into_iter().map(|(_, (count, value))| (value, count)).collect()
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) struct Subject {
     /// A rule can reach it by its name.
     pub named: bool,
     pub padded: bool,
+    /// All its text is measured as text, whatever else it spells.
+    pub careful: bool,
     pub habits: Habits,
     pub children: Vec<Subject>,
 }
@@ -62,6 +64,7 @@ impl Subject {
             kind: Kind::of(field),
             top: false,
             named: false,
+            careful: !Mark::Undeclared.is_on(field),
             padded: Mark::Char.is_on(field),
             habits: habits.clone(),
             field: plain,
@@ -105,7 +108,7 @@ impl Subject {
         if self.kind != Kind::Undeclared {
             return (Sort::Text, Value::text(written));
         }
-        let value = if written.bytes().fold(false, |any, byte| any | byte.is_ascii_digit()) {
+        let value = if has_digit(written.as_bytes()) {
             self.figure(written, seen)
         } else if written.len() > "-Infinity".len() {
             None
@@ -141,6 +144,19 @@ impl Subject {
             .or_else(|| stamp(seen))
             .or_else(|| text::time_of_day(written).map(|nanos| Value::Time(nanos.into())))
     }
+}
+
+/// Looks at eight bytes at a time.
+#[inline]
+fn has_digit(bytes: &[u8]) -> bool {
+    const ONES: u64 = u64::MAX / 255;
+    let Some(last) = bytes.last_chunk() else { return bytes.iter().any(u8::is_ascii_digit) };
+    // A digit becomes a byte below 10, and only such a byte can start a borrow into a top bit that was clear.
+    let digits = |word: &[u8; 8]| {
+        let word = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'0'));
+        word.wrapping_sub(ONES * 10) & !word & (ONES * 0x80)
+    };
+    digits(last) != 0 || bytes.as_chunks().0.iter().any(|word| digits(word) != 0)
 }
 
 fn decoded(data_type: &DataType) -> &DataType {

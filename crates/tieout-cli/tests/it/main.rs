@@ -7,6 +7,7 @@ mod check;
 mod commands;
 mod compression;
 mod connectors;
+mod contracts;
 mod delta;
 mod errors;
 mod folders;

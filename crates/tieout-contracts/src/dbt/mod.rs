@@ -71,7 +71,7 @@ pub(crate) fn translate(top: &Node, subject: &Subject) -> Result<Translation> {
         Translator { book: Book::new(subject, names[at].clone()), tables: &tables, table: &tables[at] };
     translator.all()?;
 
-    let mut translation = translator.book.translation;
+    let mut translation = translator.book.finish()?;
     let of_model = top.list("unit_tests")?.iter().filter(|test| test.word("model") == Some(tables[at].name));
     let unit_tests: Vec<_> = of_model.filter_map(|test| test.word("name")).collect();
     let note =

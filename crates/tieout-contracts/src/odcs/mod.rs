@@ -61,7 +61,7 @@ pub(crate) fn translate(top: &Node, subject: &Subject) -> Result<Translation> {
     translator.object()?;
     translator.service_levels(top)?;
     translator.book.translation.rules.description = objects[at].word("description").map(str::to_owned);
-    Ok(translator.book.translation)
+    translator.book.finish()
 }
 
 /// The name of an element, then the name that it is stored under if that is another.

@@ -66,6 +66,7 @@ impl<'a> Limits<'a> {
         let mut bounds = Bounds::default();
         for choice in &self.0 {
             let (bound, limit) = match choice[..] {
+                [(_, limit)] if !sql::is_number(limit) => return None,
                 [("=", limit)] => (&mut bounds.equals, limit),
                 [(">", limit)] => (&mut bounds.above, limit),
                 [(">=", limit)] => (&mut bounds.min, limit),

@@ -90,7 +90,8 @@ impl Profile {
 
     fn checks(&self) -> Vec<String> {
         let names = |key: &Vec<usize>| key.iter().map(|&at| self.columns[at].name.as_str()).collect::<Vec<_>>();
-        let key = self.keys.iter().map(names).find(|key| key.len() > 1 && key.iter().all(|name| is_writable(name)));
+        let is_drafted = |&at: &usize| is_writable(&self.columns[at].name) && self.columns[at].drafted_type().is_some();
+        let key = self.keys.iter().find(|key| key.len() > 1 && key.iter().all(is_drafted)).map(names);
         let unique = key.map(|key| {
             let (name, list) = (format!("one row for each {}", key.join(", ")), key.into_iter().map(scalar));
             format!("  - name: {}\n    unique: [{}]\n", scalar(&name), list.collect::<Vec<_>>().join(", "))
@@ -103,10 +104,15 @@ impl Profile {
 }
 
 impl Column {
-    fn lines(&self, is_key: bool) -> Vec<Line> {
-        let is_spoiled = self.doubt.is_some() || self.spoiled().is_some();
+    /// The type to draft. Any rule but `required` needs one, so that a check reads the values as the profile did.
+    fn drafted_type(&self) -> Option<ValueType> {
+        let is_sure = self.filled() > 0 && self.doubt.is_none() && self.spoiled().is_none();
         // A declared document has not been read, and may not be one.
-        let value_type = self.value_type.filter(|&value_type| value_type != ValueType::Json && !is_spoiled);
+        self.value_type.filter(|&value_type| value_type != ValueType::Json && is_sure)
+    }
+
+    fn lines(&self, is_key: bool) -> Vec<Line> {
+        let value_type = self.drafted_type();
         let mut lines = Vec::from_iter(value_type.map(|value_type| Line::new("type", value_type.name())));
         lines.extend((self.nulls == 0 && self.cells > 0).then(|| Line::new("required", true)));
         let is_key = is_key && value_type.is_some() && is_meant_as_key(self);

@@ -20,6 +20,8 @@ const POOL: usize = 14;
 const FIRST_ROWS: usize = 16_384;
 /// A set is of interest only if chance alone would have given it so many pairs of equal rows.
 const CLASHES: f64 = 3.0;
+/// Sets are alike in how likely they are if one has at most so many times the combinations of the other.
+const NEAR: f64 = 10.0;
 
 /// The keys among `columns`, the likeliest first. A single column that is put to the proof gets its exact distinct
 /// count from that.
@@ -34,15 +36,23 @@ pub(crate) fn find(
     let (whole, partial): (Vec<usize>, Vec<usize>) = usable.into_iter().partition(|&at| columns[at].repeats == 0);
     let open = whole.iter().filter(|&&at| !columns[at].counted).take(SINGLES).map(|&at| vec![at]);
     let sets = propose(dataset, columns, &partial, rows, context)?;
-    let tried: Vec<Vec<usize>> = open.chain(sets).collect();
+    // Sets with far more combinations than the first are tried only if no likelier one holds.
+    let near = sets.iter().take_while(|set| set.0 <= NEAR * sets[0].0).count();
+    let mut sets = sets.into_iter().map(|set| set.1);
+    let rounds: [Vec<Vec<usize>>; 2] = [open.chain(sets.by_ref().take(near)).collect(), sets.collect()];
 
     let mut proved = Vec::new();
-    for (key, distinct) in tried.iter().zip(proof::distinct(dataset, columns, &tried, rows, context)?) {
-        if let [at] = key[..] {
-            (columns[at].distinct, columns[at].distinct_is_exact, columns[at].repeats) =
-                (distinct, true, rows - distinct);
-        } else if distinct == rows {
-            proved.push(key.clone());
+    for tried in rounds {
+        for (key, distinct) in tried.iter().zip(proof::distinct(dataset, columns, &tried, rows, context)?) {
+            if let [at] = key[..] {
+                let column = &mut columns[at];
+                (column.distinct, column.distinct_is_exact, column.repeats) = (distinct, true, rows - distinct);
+            } else if distinct == rows {
+                proved.push(key.clone());
+            }
+        }
+        if !proved.is_empty() {
+            break;
         }
     }
     let singles = whole.into_iter().filter(|&at| columns[at].distinct_is_exact && columns[at].distinct == rows);
@@ -71,15 +81,15 @@ fn could_identify(column: &Column) -> bool {
     discrete && column.top && column.nulls == 0 && column.distinct > 1 && !Kind::of(&column.field).is_nested()
 }
 
-/// The sets of `columns` that are different in each of the first rows. Those with the fewest combinations of values
-/// come first: a real key has about as many as there are rows.
+/// The sets of `columns` that are different in each of the first rows. Each comes with its number of combinations of values,
+/// the fewest first: a real key has about as many as there are rows.
 fn propose(
     dataset: &dyn Dataset,
     columns: &[Column],
     usable: &[usize],
     rows: u64,
     context: &Context,
-) -> Result<Vec<Vec<usize>>> {
+) -> Result<Vec<(f64, Vec<usize>)>> {
     let mut pool = usable[..usable.len().min(POOL)].to_vec();
     pool.sort_unstable();
     let members = |set: u32| (0..u32::BITS as usize).filter(move |bit| set >> bit & 1 == 1);
@@ -114,5 +124,5 @@ fn propose(
             break;
         }
     }
-    Ok(found.into_iter().map(|set| members(set).map(|bit| pool[bit]).collect()).collect())
+    Ok(found.into_iter().map(|set| (room(set), members(set).map(|bit| pool[bit]).collect())).collect())
 }

@@ -1,5 +1,6 @@
 //! `tieout profile`.
 
+mod drafts;
 mod tables;
 mod twin;
 
@@ -72,6 +73,17 @@ fn what_keeps_a_column_from_its_type_is_named() {
         each(&profile("a.csv", &csv("a,b,c", 50, row), "--read nulls=NA"), "type"),
         json!(["text", "number", "text"])
     );
+}
+
+#[test]
+fn one_late_word_among_many_numbers_leaves_all_facts_about_text_whole() {
+    let rows = 15_000;
+    let row = |row: usize| if row + 1 < rows { format!("{},{row}.5", row as i64 - 5) } else { "x,-7.25".to_owned() };
+    let report = profile("a.csv", &csv("a,b", rows, row), "--threads 1");
+    assert_eq!((each(&report, "min"), each(&report, "max")), (json!(["-1", "-7.25"]), json!(["x", "14998.5"])));
+    assert_eq!((each(&report, "min_length"), each(&report, "max_length")), (json!([1, null]), json!([5, null])));
+    assert_eq!(report["columns"][0]["types"][0], json!({"value": "integer", "count": rows - 1}));
+    assert_eq!(report["columns"][1]["mean"], "7499");
 }
 
 #[test]
