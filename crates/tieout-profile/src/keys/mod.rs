@@ -14,6 +14,8 @@ use crate::Column;
 /// At most so many single columns, and so many sets of columns, are put to the proof.
 const SINGLES: usize = 6;
 const SETS: usize = 3;
+/// A column is nearly a key if the values that were counted have at most so many repeats.
+const FEW_REPEATS: u64 = 10;
 /// Sets of up to `WIDEST` columns are sought among `POOL` columns, in so many first rows.
 const WIDEST: u32 = 4;
 const POOL: usize = 14;
@@ -34,7 +36,9 @@ pub(crate) fn find(
     let mut usable: Vec<usize> = (0..columns.len()).filter(|&at| could_identify(&columns[at])).collect();
     usable.sort_by_key(|&at| !is_named_like_a_key(&columns[at].name));
     let (whole, partial): (Vec<usize>, Vec<usize>) = usable.into_iter().partition(|&at| columns[at].repeats == 0);
-    let open = whole.iter().filter(|&&at| !columns[at].counted).take(SINGLES).map(|&at| vec![at]);
+    // An estimate would hide the few repeats in a column that is nearly a key, so that is counted too.
+    let nearly = partial.iter().filter(|&&at| columns[at].repeats <= FEW_REPEATS);
+    let open = whole.iter().chain(nearly).filter(|&&at| !columns[at].counted).take(SINGLES).map(|&at| vec![at]);
     let sets = propose(dataset, columns, &partial, rows, context)?;
     // Sets with far more combinations than the first are tried only if no likelier one holds.
     let near = sets.iter().take_while(|set| set.0 <= NEAR * sets[0].0).count();
