@@ -55,7 +55,14 @@ pub fn evidence(array: &dyn Array, field: &Field) -> Evidence {
     let of_cell =
         |row| if let Value::Text(text) = cell(array, row, field) { Evidence::of(&text) } else { Evidence::default() };
     match array.as_string_opt::<i32>() {
-        Some(texts) => texts.iter().flatten().fold(Evidence::default(), |seen, text| seen | Evidence::of(text)),
+        Some(texts) => {
+            // Most text is told from a number or a date by its first byte.
+            let unsure = texts
+                .iter()
+                .flatten()
+                .filter(|text| !text.bytes().next().is_some_and(|first| first.is_ascii_alphabetic()));
+            unsure.fold(Evidence::default(), |seen, text| seen | Evidence::of(text))
+        }
         None => (0..array.len()).fold(Evidence::default(), |seen, row| seen | of_cell(row)),
     }
 }

@@ -17,6 +17,8 @@ pub struct Members {
     reader: Reader,
     /// Text that is written just as a member is one, however else it could be read.
     written: Arc<HashSet<Box<[u8]>>>,
+    /// Those of them that fit in a word, which are quicker to look up.
+    short: Arc<HashSet<u64>>,
     values: Arc<BTreeSet<Value<'static>>>,
     /// Whether every member is text, which has no other spelling.
     all_text: bool,
@@ -29,7 +31,15 @@ impl Members {
         let values = reader.scalars(members.iter().map(|member| &**member), false);
         let all_text = !values.is_empty() && values.iter().all(|value| matches!(value, Some(Value::Text(_))));
         let written = Arc::new(members.iter().map(|member| member.as_bytes().into()).collect());
-        Self { reader, written, values: Arc::new(values.into_iter().flatten().collect()), all_text, wanted }
+        let short = members.iter().filter_map(|member| packed(&[member.as_bytes(), &[0; 8]].concat(), member.len()));
+        Self {
+            reader,
+            written,
+            short: Arc::new(short.collect()),
+            values: Arc::new(values.into_iter().flatten().collect()),
+            all_text,
+            wanted,
+        }
     }
 }
 
@@ -47,6 +57,19 @@ impl Test for Members {
     fn kernel(&self, array: &dyn Array) -> Option<BooleanBuffer> {
         let field = self.reader.field();
         let texts = plain_text(array, field).filter(|_| self.all_text)?;
-        Some(each_text(texts, field, self, |rest, length| Some(self.written.contains(&rest[..length]) == self.wanted)))
+        Some(each_text(texts, field, self, |rest, length| {
+            let is_member = match packed(rest, length) {
+                Some(word) => self.short.contains(&word),
+                None => self.written.contains(&rest[..length]),
+            };
+            Some(is_member == self.wanted)
+        }))
     }
+}
+
+/// The first `length` bytes of `rest` and that length as one word, if they fit.
+#[inline(always)]
+fn packed(rest: &[u8], length: usize) -> Option<u64> {
+    let word = u64::from_le_bytes(*rest.first_chunk().filter(|_| length < 8)?);
+    Some(word & ((1 << (8 * length)) - 1) | (length as u64) << 56)
 }

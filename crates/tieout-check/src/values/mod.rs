@@ -3,6 +3,7 @@
 //! Each test says in a slow and obvious way whether one value passes. For the commonest arrays it also has a kernel,
 //! which gives the same answers. A dictionary is tested once, whatever the number of rows that use it.
 
+mod automaton;
 mod formats;
 mod members;
 mod range;
@@ -187,10 +188,14 @@ fn each_text(
     mut quick: impl FnMut(&[u8], usize) -> Option<bool>,
 ) -> BooleanBuffer {
     let (offsets, bytes, undeclared) = (texts.value_offsets(), texts.value_data(), Mark::Undeclared.is_on(field));
-    BooleanBuffer::collect_bool(texts.len(), |row| {
-        let (start, length) = (offsets[row] as usize, (offsets[row + 1] - offsets[row]) as usize);
-        (length == 0 && undeclared)
-            || texts.is_null(row)
-            || quick(&bytes[start..], length).unwrap_or_else(|| test.passes(Value::text(texts.value(row))))
-    })
+    BooleanBuffer::collect_bool(
+        texts.len(),
+        #[inline(always)]
+        |row| {
+            let (start, length) = (offsets[row] as usize, (offsets[row + 1] - offsets[row]) as usize);
+            (length == 0 && undeclared)
+                || texts.is_null(row)
+                || quick(&bytes[start..], length).unwrap_or_else(|| test.passes(Value::text(texts.value(row))))
+        },
+    )
 }

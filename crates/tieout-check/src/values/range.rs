@@ -70,10 +70,16 @@ impl Range {
         match self.limit.bound {
             Value::Number(_) => {
                 let mut seen = Evidence::default();
-                let passing = each_text(texts, field, self, |rest, length| {
-                    let (digits, places) = decimal_at(rest, length, &mut seen)?;
-                    Some(self.cuts.get(places as usize)?.passes(digits))
-                });
+                let passing = each_text(
+                    texts,
+                    field,
+                    self,
+                    #[inline(always)]
+                    |rest, length| {
+                        let (digits, places) = decimal_at(rest, length, &mut seen)?;
+                        Some(self.cuts.get(places as usize)?.passes(digits))
+                    },
+                );
                 self.reader.form.note(Side::Source, seen);
                 Some(passing)
             }

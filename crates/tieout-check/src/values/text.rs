@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::Array;
 use arrow::buffer::BooleanBuffer;
@@ -12,6 +13,7 @@ use tieout_model::{Error, Result};
 use tieout_values::Value;
 use tieout_values::column::{Kind, Mark};
 
+use super::automaton::Shifting;
 use super::formats::{self, Proof};
 use super::{Test, each_text, plain_text};
 
@@ -62,6 +64,8 @@ impl Test for Length {
 pub struct Pattern {
     field: Field,
     whole: Regex,
+    /// The same, where it is simple. It is made once there are enough rows to repay that.
+    shifting: Arc<OnceLock<Option<Shifting>>>,
     /// Whether matches pass, rather than all others.
     wanted: bool,
 }
@@ -76,7 +80,7 @@ impl Pattern {
             Error::new(format!("the pattern is not a regular expression: {reason}"))
                 .help("write it in single quotes, without look-around or back-references")
         })?;
-        Ok(Self { field: field.clone(), whole, wanted })
+        Ok(Self { field: field.clone(), whole, shifting: Arc::default(), wanted })
     }
 }
 
@@ -87,6 +91,12 @@ impl Test for Pattern {
 
     fn kernel(&self, array: &dyn Array) -> Option<BooleanBuffer> {
         let texts = plain_text(array, &self.field)?;
+        if texts.len() >= 64
+            && let Some(shifting) = self.shifting.get_or_init(|| Shifting::new(self.whole.as_str()))
+        {
+            let matches = |row| shifting.matches(texts.value(row).as_bytes()) == self.wanted;
+            return Some(BooleanBuffer::collect_bool(texts.len(), matches));
+        }
         Some(BooleanBuffer::collect_bool(texts.len(), |row| self.whole.is_match(texts.value(row)) == self.wanted))
     }
 }

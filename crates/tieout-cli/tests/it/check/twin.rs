@@ -152,3 +152,24 @@ fn every_rule_agrees_with_its_slow_twin() {
         }
     });
 }
+
+#[test]
+fn patterns_match_alike_in_large_batches_and_row_by_row() {
+    let patterns =
+        ["a+", "a|ab", "[a-b]+( [a-b]+)*", "a*?b?", "(?i)é.", "[^a]*", "a{3}b{9}", r"a\b.*", "(?m)a$.*", "^a$|b"];
+    let rules: String =
+        patterns.iter().map(|pattern| format!("  - {{column: word, matches: '{pattern}'}}\n")).collect();
+    for_seeds(1, |random, sandbox| {
+        let word =
+            |_| (0..1 + random.below(4)).map(|_| random.pick(&["a", "a", "b", " ", "é", "É"])).collect::<String>();
+        let words = (0..400).map(word).chain(["aaabbbbbbbbb".to_owned()]);
+        sandbox.write("data.csv", words.fold("id,word\n".to_owned(), |text, word| format!("{text}0,\"{word}\"\n")));
+        let [large, single] = [1000, 1].map(|rows| {
+            let mut session = tieout::Session::default();
+            session.context.batch_rows = rows;
+            findings(&session, sandbox, "data.csv", &format!("checks:\n{rules}")).checks
+        });
+        assert!(large.iter().all(|check| matches!(check.failed_rows, Some(1..=400))), "{large:?}");
+        assert_eq!(large, single);
+    });
+}
