@@ -45,10 +45,13 @@ pub fn build(case: &Case, causes: &[Explained]) -> Result<Report> {
             format!("Skipped {} of only separators in the {}.", counted(tally.skipped[side], "row"), side.name())
         })
         .collect();
-    if diff.source.outside_rows.zip(diff.target.outside_rows).is_some_and(|(source, target)| source != target) {
-        diff.warnings.push("The values outside the rows differ. --read record=PATH chooses other rows.".to_owned());
-    }
+    let outside = diff.source.outside_rows.zip(diff.target.outside_rows);
     let verdict = judge(request, &mut diff);
+    // Which elements are the rows was a guess, and a pass may not rest on one.
+    if verdict != Verdict::Fail && outside.is_some_and(|(source, target)| source != target) {
+        return Err(tieout_model::Error::new("the rows tie out, but the documents differ in values outside them")
+            .help("name the rows with --read record=PATH to compare only them, or the root to compare everything"));
+    }
     Ok(Report::new(ReportKind::Diff, verdict, Findings::Diff(Box::new(diff))))
 }
 
