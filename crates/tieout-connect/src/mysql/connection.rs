@@ -7,7 +7,7 @@ use tieout_model::{Error, Result};
 
 use super::settings::Target;
 use super::types::push;
-use crate::server::{Gatherer, Runner, causes};
+use crate::server::{Gatherer, Runner, causes, lost};
 
 /// Whatever could change how a value or a query reads, or cut a result short.
 const SETTINGS: [&str; 2] = [
@@ -116,9 +116,11 @@ fn refusal(error: mysql_async::Error) -> Error {
 }
 
 fn failure(error: mysql_async::Error) -> Error {
+    // The server is shutting down, or has killed the connection.
+    const ENDED: [u16; 2] = [1053, 1927];
     match error {
+        mysql_async::Error::Server(error) if ENDED.contains(&error.code) => lost(&error.message),
         mysql_async::Error::Server(error) => Error::new(format!("the server says: {}", error.message)),
-        error => Error::new(format!("the connection to the server was lost: {}", cause(&error)))
-            .help("run again once the server is back"),
+        error => lost(&cause(&error)),
     }
 }

@@ -10,7 +10,7 @@ use tokio_postgres::{Client, SimpleQueryMessage, Statement};
 
 use super::copy::Decoder;
 use super::settings::Target;
-use crate::server::{Gatherer, Runner, causes};
+use crate::server::{Gatherer, Runner, causes, lost};
 
 pub struct Connection {
     /// The client, and the task that moves its messages. `None` once it is closing.
@@ -115,9 +115,6 @@ fn refusal(error: &tokio_postgres::Error, target: &Target) -> Error {
 }
 
 fn failure(error: tokio_postgres::Error) -> Error {
-    let lost = |cause: &str| {
-        Error::new(format!("the connection to the server was lost: {cause}")).help("run again once the server is back")
-    };
     let Some(error) = error.as_db_error() else { return lost(&causes(&error)) };
     let failure = Error::new(format!("the server says: {}", error.message()));
     match error.hint() {

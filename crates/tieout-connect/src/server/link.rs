@@ -60,3 +60,8 @@ pub fn causes(error: &dyn std::error::Error) -> String {
     let causes = std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string);
     causes.fold(error.to_string(), |all, cause| if all.contains(&cause) { all } else { format!("{all}: {cause}") })
 }
+
+/// The error for a connection that ended early.
+pub fn lost(cause: &str) -> Error {
+    Error::new(format!("the connection to the server was lost: {cause}")).help("run again once the server is back")
+}

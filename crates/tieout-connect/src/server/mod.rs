@@ -21,7 +21,7 @@ use tieout_values::column::Mark;
 
 pub use self::cells::{Cells, Gatherer};
 pub use self::encoding::Encoding;
-pub use self::link::{Runner, causes};
+pub use self::link::{Runner, causes, lost};
 pub use self::narrowing::{Compared, Narrowed};
 pub use self::pair::Pair;
 use self::relation::Relation;
