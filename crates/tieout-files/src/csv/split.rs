@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tieout_dataset::vector::{find_all, offsets_of, widened};
+use tieout_dataset::vector::{find_all, first_of, offsets_of, widened};
 
 /// The bytes that give delimited text its shape.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,14 +49,17 @@ impl Syntax {
             [open, inner @ .., close] if Some(*open) == self.quote && open == close => (*open, inner),
             _ => return take(raw),
         };
-        // The piece that is open starts at `from`, and the byte before `literal` was escaped.
-        let (mut from, mut literal) = (0, 0);
+        // The piece that is open starts at `from`.
+        let (mut from, mut at) = (0, 0);
         let escape = if self.backslash { b'\\' } else { quote };
-        for at in memchr::memchr2_iter(quote, escape, inner) {
-            if at >= literal && inner.get(at + 1).is_some_and(|&next| next == quote || next == inner[at]) {
+        loop {
+            at += first_of(&inner[at..], [quote, escape, quote]);
+            let Some(&next) = inner.get(at + 1) else { break };
+            if next == quote || next == inner[at] {
                 take(&inner[from..at]);
-                (from, literal) = (at + 1, at + 2);
+                (from, at) = (at + 1, at + 1);
             }
+            at += 1;
         }
         take(&inner[from..]);
     }
