@@ -9,7 +9,7 @@ use crate::args::{assignments, columns, data};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tieout dedupe orders.csv --key id --keep last --out latest.parquet")]
 pub struct DedupeArgs {
-    /// A CSV or Parquet file, or - for standard input
+    /// The data: a file, a folder, a table, or - for standard input
     pub data: String,
     /// The file to write: .parquet, .xlsx, .csv, .tsv, .jsonl or .json
     #[arg(long, value_name = "FILE")]
