@@ -2,7 +2,7 @@
 
 use tieout_dataset::{Context, Dataset, RowSet, ScanRequest, in_order};
 use tieout_files::{Backing, Source, open_source};
-use tieout_model::{Cell, ReadOptions, Result, Settings};
+use tieout_base::{Cell, ReadOptions, Result, Settings};
 use tieout_values::show;
 
 /// A few bytes of Parquet can stand for any number of rows.

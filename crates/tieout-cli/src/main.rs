@@ -1,14 +1,8 @@
 //! The `tieout` command: builds a request, runs it, and prints the report.
 
 mod args;
-mod check_args;
-mod diff_args;
-mod manifest_args;
 mod output;
-mod profile_args;
 mod progress;
-mod table_args;
-mod totals_args;
 
 use std::process::ExitCode;
 

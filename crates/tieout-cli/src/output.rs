@@ -5,8 +5,7 @@ use std::process::ExitCode;
 
 use tieout::render::{self, TextStyle};
 use tieout::{Error, Findings, Report, ReportKind, location};
-
-use crate::args::OutputFormat;
+use tieout_commands::OutputFormat;
 
 /// Prints `report`, and gives the exit status. An error goes to standard error, and as JSON or Markdown to standard
 /// output too.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use tieout_base::{Error, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset};
-use tieout_model::{Error, ReadOptions, Result};
 
 use crate::{Choice, TableName};
 

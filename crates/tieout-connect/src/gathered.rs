@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_null_array};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use tieout_base::location::shown;
+use tieout_base::words::count;
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::{Batch, Block, Context, Dataset, Partitioner, Parts, Positions, Rows, Scan, ScanRequest, Size};
 use tieout_files::MAX_COLUMNS;
-use tieout_model::location::shown;
-use tieout_model::words::count;
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
 use tieout_values::column::{Kind, Mark};
 use tieout_values::found::{self, Found};
 use tieout_values::{Value, conform};

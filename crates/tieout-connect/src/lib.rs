@@ -18,9 +18,9 @@ mod sqlite;
 
 use std::sync::Arc;
 
+use tieout_base::location::shown;
+use tieout_base::{Error, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset};
-use tieout_model::location::shown;
-use tieout_model::{Error, ReadOptions, Result};
 
 pub use database::Database;
 pub use location::{Choice, Location, TableName, quote};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use tieout_model::{Error, Result, names};
+use tieout_base::{Error, Result, names};
 
 /// A database, and what to read of it. It has no `Debug`, since the address may hold a password.
 #[derive(Clone, PartialEq, Eq)]

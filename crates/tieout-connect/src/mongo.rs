@@ -9,8 +9,8 @@ use mongodb::bson::{Bson, Document, RawBsonRef, RawDocument, RawDocumentBuf, doc
 use mongodb::error::ErrorKind;
 use mongodb::options::ClientOptions;
 use mongodb::sync::{Client, Cursor};
+use tieout_base::{Error, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset};
-use tieout_model::{Error, ReadOptions, Result};
 use tieout_values::column::Mark;
 use tieout_values::{Float, Number, Value, Width, text};
 

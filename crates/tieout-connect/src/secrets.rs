@@ -1,7 +1,7 @@
 //! Other programs' messages, without the credentials that they may repeat.
 
 use percent_encoding::percent_decode_str;
-use tieout_model::location::{HIDDEN, shown};
+use tieout_base::location::{HIDDEN, shown};
 
 /// Shorter ones would be found inside ordinary words, and so give themselves away.
 const SHORTEST: usize = 4;

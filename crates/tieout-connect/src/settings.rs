@@ -1,7 +1,7 @@
 //! The settings after the `?` of an address.
 
 use percent_encoding::percent_decode_str;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 /// What stands before the `?` of `address`, and each `NAME=VALUE` after it. A `uri` stays as it was written, and if it
 /// has a `?` of its own, all that follows is part of it.

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
+use tieout_base::{Error, ReadOptions, Result};
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Context, Dataset};
-use tieout_model::{Error, ReadOptions, Result};
 use tieout_values::column::Mark;
 use tieout_values::{Float, Number, Value, Width};
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
 use arrow::buffer::{Buffer, ScalarBuffer};
 use arrow::compute::take;
-use tieout_model::Result;
+use tieout_base::Result;
 
 use crate::{RowSet, arrow_error};
 

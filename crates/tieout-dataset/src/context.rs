@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use tieout_model::{Error, Result, Settings};
+use tieout_base::{Error, Result, Settings};
 
 /// The least memory that a thread needs to read with.
 const THREAD_MEMORY: usize = 32 << 20;

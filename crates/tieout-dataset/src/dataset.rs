@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use arrow::datatypes::SchemaRef;
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 
 use crate::context::{first_error, panic_message};
 use crate::{Batch, Context, Remote, RowSet};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, UInt32Array, new_empty_array};
 use arrow::compute::{concat, take};
 use arrow::datatypes::SchemaRef;
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_values::conform;
 
 use crate::{Batch, Dataset, Parts, Positions, Scan, ScanRequest, Size, arrow_error};

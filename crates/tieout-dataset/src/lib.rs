@@ -33,12 +33,12 @@ pub use spool::{spool, spool_only};
 pub use view::{Selector, View};
 
 /// The error for an Arrow kernel that refused arrays of tieout's own making.
-pub fn arrow_error(error: arrow::error::ArrowError) -> tieout_model::Error {
+pub fn arrow_error(error: arrow::error::ArrowError) -> tieout_base::Error {
     match error {
         arrow::error::ArrowError::OffsetOverflowError(_) => {
-            tieout_model::Error::new("a few thousand values of one column hold more than 2 GB together")
+            tieout_base::Error::new("a few thousand values of one column hold more than 2 GB together")
                 .help("leave that column out with --ignore")
         }
-        error => tieout_model::Error::internal(error),
+        error => tieout_base::Error::internal(error),
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use bytemuck::Pod;
-use tieout_model::Result;
+use tieout_base::Result;
 
 use crate::storage::{Scratch, lock};
 

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 use crate::{Context, Dataset};
 

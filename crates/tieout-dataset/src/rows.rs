@@ -9,7 +9,7 @@ use arrow::compute::{concat, take};
 use arrow::datatypes::{Schema, UInt64Type};
 use arrow::ipc::reader::StreamDecoder;
 use arrow::ipc::writer::StreamWriter;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tieout_values::conform;
 
 use crate::{Batch, Block, Partitioner, arrow_error};

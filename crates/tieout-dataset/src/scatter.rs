@@ -1,7 +1,7 @@
 //! Small items gathered into blocks on their way to a partitioner.
 
 use bytemuck::Pod;
-use tieout_model::Result;
+use tieout_base::Result;
 
 use crate::{Context, Partitioner};
 

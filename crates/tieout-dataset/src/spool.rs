@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use tieout_model::{Input, Place, ReadOptions, Result};
+use tieout_base::{Input, Place, ReadOptions, Result};
 
 use crate::{
     Block, Context, Dataset, Partitioner, Parts, Rows, Scan, ScanRequest, Size, Wanted, arrow_error, for_each_batch,

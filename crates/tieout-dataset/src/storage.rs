@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 /// Locks a mutex. A panic elsewhere ends the run with an error anyway, so poison means nothing here.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::Field;
-use tieout_model::Result;
+use tieout_base::Result;
 use tieout_values::calendar::Zone;
 use tieout_values::spelling::{Evidence, Given};
 use tieout_values::{Habits, Value, cell};

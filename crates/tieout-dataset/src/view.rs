@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, make_array, new_null_array};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use tieout_model::{Input, Place, ReadOptions, Result};
+use tieout_base::{Input, Place, ReadOptions, Result};
 use tieout_values::column::members_of;
 
 use crate::{Batch, Dataset, Part, RowSet, Scan, ScanRequest, Size, arrow_error};

@@ -4,9 +4,9 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::sync::{Arc, mpsc};
 
 use arrow::datatypes::SchemaRef;
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::storage::Scratch;
 use tieout_dataset::{Context, Dataset, Scan, ScanRequest, Size};
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
 
 use crate::source::Source;
 

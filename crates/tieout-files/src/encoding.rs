@@ -2,9 +2,9 @@
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
+use tieout_base::{Error, Input, Result};
 use tieout_dataset::Context;
 use tieout_dataset::storage::Scratch;
-use tieout_model::{Error, Input, Result};
 
 use crate::source::Source;
 

@@ -1,7 +1,7 @@
 //! Files that hold no table that tieout reads. Taken for text, they would give one odd column.
 
 use encoding_rs::Encoding;
-use tieout_model::{Error, ReadOptions, Result};
+use tieout_base::{Error, ReadOptions, Result};
 
 const UNPACK: &str = "unpack it first; tieout reads gzip, zstd, bzip2 and xz";
 const HADOOP: &str = "pipe it through `hadoop fs -text`, or have the job write gzip, zstd or bzip2";

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use tieout_base::{Format, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset};
-use tieout_model::{Format, ReadOptions, Result};
 
 use crate::compression::{self, Codec};
 use crate::source::Source;

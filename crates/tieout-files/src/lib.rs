@@ -21,9 +21,9 @@ mod xml;
 
 use std::sync::Arc;
 
+use tieout_base::words::counted;
+use tieout_base::{Error, Input, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset};
-use tieout_model::words::counted;
-use tieout_model::{Error, Input, ReadOptions, Result};
 
 pub use crate::format::is_named_as_table;
 pub use crate::ipc::schema::{adapt as adapt_arrow, column as arrow_column};

@@ -3,7 +3,7 @@
 use std::path::{Path, is_separator};
 
 use globset::{GlobBuilder, GlobMatcher};
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use walkdir::{DirEntry, WalkDir};
 
 /// The folder that holds a Delta table's log.

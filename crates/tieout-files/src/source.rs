@@ -7,9 +7,9 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::time::SystemTime;
 
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
 use tieout_dataset::storage::{Scratch, read_at};
-use tieout_model::{Error, Result};
 
 use self::packed::{Packed, Ticket};
 

@@ -14,9 +14,9 @@ mod tables;
 
 use std::sync::Arc;
 
+use tieout_base::{Error, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset};
 use tieout_files::location::DELTA_LOG;
-use tieout_model::{Error, ReadOptions, Result};
 
 use crate::listing::Take;
 pub use crate::listing::{Entry, File, Listing, entries, list, list_all};

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use tieout_base::Result;
+use tieout_base::words::count;
 use tieout_dataset::Context;
 use tieout_files::Source;
 use tieout_files::location::{Glob, Reach, is_hidden};
-use tieout_model::Result;
-use tieout_model::words::count;
 
 use crate::locate::{Located, locate, masked};
 use crate::node::{Child, Node, Stamp, in_parallel};

@@ -6,9 +6,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
+use tieout_base::{Error, Result};
 use tieout_dataset::storage::{lock, read_at};
 use tieout_files::{Backing, Source};
-use tieout_model::{Error, Result};
 
 use crate::node::{Child, Stamp};
 

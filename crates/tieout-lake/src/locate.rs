@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf, is_separator};
 
+use tieout_base::{MASKED, Result, location, names};
 use tieout_dataset::Context;
 use tieout_files::Source;
 use tieout_files::location::{Glob, split};
-use tieout_model::{MASKED, Result, location, names};
 
 use crate::node::Node;
 use crate::remote::{self, web};

@@ -4,9 +4,9 @@ use std::path::{PathBuf, is_separator};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
 use tieout_files::Source;
-use tieout_model::{Error, Result};
 
 use crate::local;
 use crate::locate::masked;

@@ -1,8 +1,8 @@
 //! The folders of table formats. Their files hold deleted and replaced rows too, so they are not read as they lie.
 
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
 use tieout_files::location::DELTA_LOG;
-use tieout_model::{Error, Result};
 
 use crate::node::{Child, Node, in_parallel};
 

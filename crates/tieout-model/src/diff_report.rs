@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cell, Input, Place, Side, Sides};
+use crate::{Cell, Input, Place, Side, Sides, TypeChange};
 
 /// How two datasets differ, and why.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -126,24 +126,6 @@ pub struct RepeatedKeys {
     pub keys: u64,
     /// The rows that have them.
     pub rows: u64,
-}
-
-/// How a column's declared type changed.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum TypeChange {
-    /// It did not, or one is the usual stand-in for the other.
-    #[default]
-    Same,
-    /// At least one side declares no type.
-    Undeclared,
-    /// The target's type holds every value of the source's, and more.
-    Widened,
-    /// The target's type is of the same kind, and cannot hold every value of the source's.
-    Narrowed,
-    /// The types are of different kinds. This fails the diff.
-    Different,
 }
 
 /// How one pair of columns differs.

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::read::choose;
+use crate::names::choose;
 use crate::{Error, Findings, Report, Result};
 
 /// A way to sum up bytes.

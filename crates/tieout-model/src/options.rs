@@ -10,6 +10,8 @@ pub enum Takes {
     Switch,
     /// One value.
     Value,
+    /// One value. It may be set again, for more.
+    Values,
     /// Names with commas between them. It may be set again, for more.
     Names,
     /// `NAME=VALUE`. It may be set again, for more.
@@ -107,7 +109,8 @@ pub(crate) fn add(names: &mut Vec<String>, list: &str) -> Result<()> {
     names::split_list(list).map(|more| names.extend(more))
 }
 
-pub(crate) fn switch(text: &str) -> Result<bool> {
+/// Reads `true` or `false`.
+pub fn switch(text: &str) -> Result<bool> {
     text.to_lowercase().parse().map_err(|_| Error::new(format!("`{text}` is neither true nor false")))
 }
 

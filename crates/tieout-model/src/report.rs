@@ -1,20 +1,12 @@
 //! The answer to any request. Its JSON form is a stored format: fields may be added, never changed.
 
-use std::collections::BTreeMap;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckReport, DiffReport, Error, ErrorDetail, ManifestReport, TotalsReport};
+use crate::{Cell, CheckReport, DiffReport, Error, ErrorDetail, Input, ManifestReport, TotalsReport};
 
 /// The version of the JSON form of a [`Report`].
 pub const FORMAT_VERSION: u32 = 1;
-
-/// What stands in place of each value of a masked column.
-pub const MASKED: &str = "[masked]";
-
-/// A value from the data, as text, or `None` for NULL.
-pub type Cell = Option<String>;
 
 /// The answer of one command.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -150,51 +142,6 @@ pub enum Findings {
     Totals(Box<TotalsReport>),
     /// Whether files arrived whole.
     Manifest(Box<ManifestReport>),
-}
-
-/// A dataset, and how it was read.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Input {
-    /// Its name, as the user gave it.
-    pub name: String,
-    /// Its format, such as `csv`.
-    pub format: String,
-    /// The reading options in force, whether given or found.
-    pub read: BTreeMap<String, String>,
-    /// The condition that chose its rows.
-    #[serde(rename = "where", default, skip_serializing_if = "Option::is_none")]
-    pub filter: Option<String>,
-    /// Whatever was out of the ordinary in reading it, such as `skipped 2 title lines`.
-    pub notes: Vec<String>,
-    /// A digest of the values that stand outside the rows, as in the header of an XML document. It is not reported.
-    #[serde(skip)]
-    pub outside_rows: Option<u64>,
-}
-
-impl Input {
-    /// A dataset with nothing to note yet.
-    pub fn new(name: impl Into<String>, format: impl Into<String>) -> Self {
-        Self { name: name.into(), format: format.into(), ..Self::default() }
-    }
-}
-
-/// Where a row stands in its dataset.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Place {
-    /// The file, where the dataset has several.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    /// The line on which the row starts in a text file, else its row number. Both count from 1.
-    pub line: u64,
-}
-
-impl Place {
-    /// A line or row of a dataset that is one file.
-    pub fn at(line: u64) -> Self {
-        Self { file: None, line }
-    }
 }
 
 /// The findings of `tieout dedupe`.

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use crate::read::choose;
-use crate::{Allowance, Error, Percent, ReadOptions, Result, names};
+use crate::names::choose;
+use crate::{Allowance, Error, Narrowing, Percent, ReadOptions, Result, ValueType, names};
 
 /// A dataset: where it is, how to read it, and which of its rows count.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -73,70 +73,6 @@ impl FromStr for Tolerance {
         let (column, amount) = names::split_assignment(text)?;
         Ok(Self { column, amount: amount.trim().to_owned() })
     }
-}
-
-/// What a column of text holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ValueType {
-    /// Text, compared by code points.
-    Text,
-    /// Whole numbers, which may have leading zeros or a plus.
-    Integer,
-    /// Any numbers, which may have leading zeros or a plus.
-    Number,
-    /// True or false.
-    Boolean,
-    /// Days.
-    Date,
-    /// Instants.
-    Timestamp,
-    /// Times of day.
-    Time,
-    /// UUIDs, in any case, with or without hyphens.
-    Uuid,
-    /// JSON documents.
-    Json,
-}
-
-impl ValueType {
-    pub(crate) const NAMES: &[(&str, ValueType)] = &[
-        ("text", Self::Text),
-        ("integer", Self::Integer),
-        ("number", Self::Number),
-        ("boolean", Self::Boolean),
-        ("date", Self::Date),
-        ("timestamp", Self::Timestamp),
-        ("time", Self::Time),
-        ("uuid", Self::Uuid),
-        ("json", Self::Json),
-    ];
-
-    /// The word for it in options and rule files.
-    pub fn name(self) -> &'static str {
-        Self::NAMES.iter().find(|choice| choice.1 == self).map_or("", |choice| choice.0)
-    }
-}
-
-impl FromStr for ValueType {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        choose("type", text, Self::NAMES)
-    }
-}
-
-/// Whether two database servers first prove most rows equal by checksums, so that few need be fetched.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Narrowing {
-    /// Where a short trial shows that it is quicker.
-    #[default]
-    Measured,
-    /// Wherever it can be done.
-    Always,
-    /// Nowhere.
-    Never,
 }
 
 /// Compare every row and cell of two datasets.
@@ -274,18 +210,4 @@ impl SqlRequest {
     pub fn new(query: impl Into<String>) -> Self {
         Self { query: query.into(), tables: Vec::new(), read: ReadOptions::default(), out: None }
     }
-}
-
-/// What every command may be told, whatever its job.
-#[derive(Debug, Clone, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Settings {
-    /// Bytes of memory past which work spills to disk. By default half of what the machine or container allows.
-    pub memory_limit: Option<u64>,
-    /// How many threads work. By default one for each core.
-    pub threads: Option<usize>,
-    /// Columns whose values must appear nowhere.
-    pub mask: Vec<String>,
-    /// The file of named connections and of each table's options. By default `tieout.yml`, if the current folder has one.
-    pub config: Option<PathBuf>,
 }

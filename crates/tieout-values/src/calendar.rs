@@ -4,7 +4,7 @@
 use std::fmt;
 
 use jiff::tz::{AmbiguousOffset, TimeZone};
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 /// Nanoseconds in a second.
 pub const SECOND: i128 = 1_000_000_000;

@@ -11,7 +11,7 @@ use arrow::datatypes::*;
 use arrow::downcast_dictionary_array;
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
-use tieout_model::{Cell, Error, Result};
+use tieout_base::{Cell, Error, Result};
 
 use crate::calendar::DAY;
 use crate::column::{Mark, element_of, entry_of, members_of, nanos_in};

@@ -1,7 +1,7 @@
 //! What a column declares, beyond what its Arrow type can say.
 
 use arrow::datatypes::{DataType, Field, TimeUnit};
-use tieout_model::TypeChange;
+use tieout_base::TypeChange;
 
 use crate::Width;
 

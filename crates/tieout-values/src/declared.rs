@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use arrow::datatypes::{DataType, Field};
-use tieout_model::Sides;
+use tieout_base::Sides;
 
 use crate::column::{Kind, Mark};
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
 use arrow::array::Array;
 use arrow::datatypes::Field;
-use tieout_model::{Side, Sides, names};
+use tieout_base::{Side, Sides, names};
 
 use crate::calendar::{self, DAY, Zone};
 use crate::column::{Kind, Mark};

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use arrow::datatypes::{DataType, Field};
-use tieout_model::{Side, Sides, TypeChange, ValueType, names};
+use tieout_base::{Side, Sides, TypeChange, ValueType, names};
 
 use crate::calendar::{DAY, Zone};
 use crate::column::{Kind, Mark, element_of, entry_of, members_of};

@@ -3,7 +3,7 @@
 use std::ops::{BitOr, BitOrAssign};
 use std::sync::Arc;
 
-use tieout_model::{Error, ReadOptions, Result};
+use tieout_base::{Error, ReadOptions, Result};
 
 use crate::text;
 

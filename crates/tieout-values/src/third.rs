@@ -1,7 +1,7 @@
 //! A third column, read as one of a pair is.
 
 use arrow::datatypes::Field;
-use tieout_model::Sides;
+use tieout_base::Sides;
 
 use crate::column::{Kind, Mark};
 use crate::form::Shape;

@@ -1,6 +1,6 @@
 //! How far two values may lie apart and still match.
 
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 use crate::text::{interval, plain_number};
 use crate::{Number, Value};

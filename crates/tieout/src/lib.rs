@@ -33,6 +33,7 @@ mod report_file;
 mod session;
 mod tables;
 mod totals;
+pub mod yaml;
 
 pub use report_file::ReportFile;
 pub use session::Session;

@@ -21,8 +21,22 @@ pub struct Session {
     pub(crate) mask: Vec<String>,
     /// The locations that have been read.
     opened: Arc<Mutex<Vec<String>>>,
+    /// Datasets that a front end has made, each under a location of its choice.
+    given: Vec<(String, Opener)>,
     config_file: Option<PathBuf>,
     config: Arc<OnceLock<Result<Config>>>,
+}
+
+/// Makes a dataset that no location can name, with the reading options that a request gives for it.
+#[derive(Clone)]
+struct Opener(Arc<Open>);
+
+type Open = dyn Fn(&Session, &ReadOptions) -> Result<Arc<dyn Dataset>> + Send + Sync;
+
+impl std::fmt::Debug for Opener {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Opener")
+    }
 }
 
 impl Session {
@@ -32,14 +46,31 @@ impl Session {
             context: Context::new(settings),
             mask: settings.mask.clone(),
             opened: Arc::default(),
+            given: Vec::new(),
             config_file: settings.config.clone(),
             config: Arc::default(),
         }
     }
 
+    /// The same session, in which the location `name` stands for what `open` gives: rows in memory, say, or a query.
+    pub fn with_dataset(
+        &self,
+        name: &str,
+        open: impl Fn(&Session, &ReadOptions) -> Result<Arc<dyn Dataset>> + Send + Sync + 'static,
+    ) -> Self {
+        let mut session = self.clone();
+        session.given.retain(|given| given.0 != name);
+        session.given.push((name.to_owned(), Opener(Arc::new(open))));
+        session
+    }
+
+    fn given(&self, location: &str) -> Option<&Opener> {
+        self.given.iter().find(|given| given.0 == location).map(|given| &given.1)
+    }
+
     /// `location`, with the address of a connection that `tieout.yml` names in place of its name. It may hold a password.
     pub fn resolve(&self, location: &str) -> Result<String> {
-        self.config()?.resolve(location)
+        if self.given(location).is_some() { Ok(location.to_owned()) } else { self.config()?.resolve(location) }
     }
 
     pub(crate) fn config(&self) -> Result<&Config> {
@@ -69,6 +100,9 @@ impl Session {
 
     /// Opens a dataset, without applying its filter.
     pub fn open(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
+        if let Some(Opener(open)) = self.given(&data.location) {
+            return open(self, &data.read);
+        }
         let mut data = data.clone();
         data.location = self.resolve(&data.location)?;
         self.note_opened(&data.location);

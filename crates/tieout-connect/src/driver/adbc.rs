@@ -7,10 +7,10 @@ use adbc_core::{Connection as _, Database as _, Driver as _, LOAD_FLAG_DEFAULT, 
 use adbc_driver_manager::{ManagedConnection, ManagedDatabase, ManagedDriver, ManagedStatement};
 use arrow::array::{Array, RecordBatch, RecordBatchReader, StructArray};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Batch, Context, Dataset, Parts, Positions, Scan, ScanRequest, Size};
 use tieout_files::{adapt_arrow, arrow_column};
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
 use tieout_values::column::Mark;
 use tieout_values::{Value, cell};
 

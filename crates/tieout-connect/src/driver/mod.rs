@@ -7,8 +7,8 @@ mod table;
 
 use std::sync::Arc;
 
+use tieout_base::{Error, ReadOptions, Result, names};
 use tieout_dataset::{Context, Dataset};
-use tieout_model::{Error, ReadOptions, Result, names};
 
 use self::table::Table;
 use crate::gathered::About;

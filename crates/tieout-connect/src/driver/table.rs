@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::{Schema, SchemaRef};
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset, Remote, Scan, ScanRequest, Size, Wanted, slots_of, spool};
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
 
 use super::{Driver, quoted};
 use crate::gathered::About;

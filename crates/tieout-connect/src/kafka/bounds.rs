@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tieout_values::spelling::{Evidence, Spelling};
 use tieout_values::text;
 

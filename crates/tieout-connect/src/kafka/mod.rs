@@ -13,9 +13,9 @@ use std::time::{Duration, Instant};
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{ClientConfig, ClientContext, Message as _, Offset, TopicPartitionList};
+use tieout_base::{Error, ReadOptions, Result};
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Context, Dataset};
-use tieout_model::{Error, ReadOptions, Result};
 
 use self::bounds::Bound;
 use crate::{Choice, Database, TableName, secrets, settings};

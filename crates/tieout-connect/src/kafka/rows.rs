@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use serde_json::value::RawValue;
+use tieout_base::location::shown;
+use tieout_base::words::counted;
+use tieout_base::{Error, Format, Input, Place, ReadOptions, Result};
 use tieout_dataset::storage::Scratch;
 use tieout_dataset::{Context, Dataset, Scan, ScanRequest, Size, in_order};
 use tieout_files::Source;
-use tieout_model::location::shown;
-use tieout_model::words::counted;
-use tieout_model::{Error, Format, Input, Place, ReadOptions, Result};
 
 use super::Topic;
 use crate::gathered::{About, Gatherer};

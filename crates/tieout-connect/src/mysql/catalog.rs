@@ -1,8 +1,8 @@
 //! What a database says about its tables.
 
 use arrow::datatypes::{DataType, Field};
+use tieout_base::{Error, Result};
 use tieout_dataset::Size;
-use tieout_model::{Error, Result};
 use tieout_values::column::Mark;
 
 use super::connection::Connection;

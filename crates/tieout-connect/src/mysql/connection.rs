@@ -2,8 +2,8 @@
 
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, DriverError, Row, SslOpts};
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
-use tieout_model::{Error, Result};
 
 use super::settings::Target;
 use super::types::push;

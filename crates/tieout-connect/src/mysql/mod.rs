@@ -8,9 +8,9 @@ mod types;
 
 use std::sync::{Arc, Mutex};
 
+use tieout_base::Result;
 use tieout_dataset::Context;
 use tieout_dataset::storage::lock;
-use tieout_model::Result;
 
 use self::connection::Connection;
 use self::settings::Target;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mysql_async::{ClientIdentity, OptsBuilder, SslOpts};
-use tieout_model::{Error, Result, names};
+use tieout_base::{Error, Result, names};
 
 use crate::server::settings::{Settings, at_home, in_groups, login_name, read};
 

@@ -1,7 +1,7 @@
 //! What a database says about its tables.
 
+use tieout_base::{Error, Result};
 use tieout_dataset::Size;
-use tieout_model::{Error, Result};
 
 use super::connection::Connection;
 use super::types::column;

@@ -1,8 +1,8 @@
 //! One connection, and what its errors mean.
 
 use futures::TryStreamExt;
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
-use tieout_model::{Error, Result};
 use tokio::task::JoinHandle;
 use tokio_postgres::config::SslMode;
 use tokio_postgres::error::SqlState;

@@ -1,7 +1,7 @@
 //! The binary format of `COPY`, decoded into arrays. The server sends one row in each message.
 
 use arrow::datatypes::{DataType, IntervalMonthDayNano};
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tieout_values::calendar::DAY;
 use tieout_values::{Float, Number, Value, Width, text};
 

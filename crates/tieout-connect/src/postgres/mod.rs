@@ -11,9 +11,9 @@ mod types;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use tieout_base::Result;
 use tieout_dataset::Context;
 use tieout_dataset::storage::lock;
-use tieout_model::Result;
 
 use self::catalog::Listed;
 use self::connection::Connection;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, SslMode};
 

@@ -10,7 +10,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::server::settings::read;

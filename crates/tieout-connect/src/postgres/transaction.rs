@@ -1,6 +1,6 @@
 //! Connections that share one snapshot.
 
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 use super::connection::Connection;
 use super::{Postgres, catalog};

@@ -4,7 +4,7 @@
 //! written differently cost a fetch, and are then judged like any others.
 
 use arrow::datatypes::Field;
-use tieout_model::Sides;
+use tieout_base::Sides;
 use tieout_values::column::{Kind, element_of};
 
 /// A way to write the cells of a column. None gives empty text, and a comma comes only after a length.

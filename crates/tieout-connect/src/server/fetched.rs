@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use arrow::array::{ArrayRef, UInt64Array};
 use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
+use tieout_base::{Input, Place, ReadOptions, Result};
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Batch, slots_of};
 use tieout_dataset::{Block, Context, Dataset, Partitioner, Parts, Positions, Rows, Scan, ScanRequest, Size};
-use tieout_model::{Input, Place, ReadOptions, Result};
 use tieout_values::{cell, found};
 
 use super::cells::{Piece, settled};

@@ -3,8 +3,8 @@
 use std::future::Future;
 use std::time::Duration;
 
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
-use tieout_model::{Error, Result};
 use tokio::runtime::{Builder, Handle, Runtime};
 
 /// How often a wait looks whether the run was cancelled.

@@ -14,8 +14,8 @@ mod snapshot;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field};
+use tieout_base::{ReadOptions, Result};
 use tieout_dataset::{Context, Dataset, Size};
-use tieout_model::{ReadOptions, Result};
 use tieout_values::build::Digits;
 use tieout_values::column::Mark;
 

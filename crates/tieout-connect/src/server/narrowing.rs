@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 
 use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Field, Int64Type};
+use tieout_base::words::{count, counted};
+use tieout_base::{Error, Result, Side, Sides};
 use tieout_dataset::sample::Spread;
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Context, Dataset, RowSet, Size, Wanted};
-use tieout_model::words::{count, counted};
-use tieout_model::{Error, Result, Side, Sides};
 use tieout_values::column::type_name;
 
 use super::cells::Piece;

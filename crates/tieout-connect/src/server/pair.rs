@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use tieout_base::{Narrowing, Result, Sides};
 use tieout_dataset::{Context, Dataset, Wanted};
-use tieout_model::{Narrowing, Result, Sides};
 
 use super::fetched::Fetched;
 use super::narrowing::{Compared, Narrowed, narrow};

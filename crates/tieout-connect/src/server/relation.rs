@@ -4,9 +4,9 @@ use std::any::Any;
 use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema, SchemaRef};
+use tieout_base::location::shown;
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset, Remote, Scan, ScanRequest, Size, Wanted};
-use tieout_model::location::shown;
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
 
 use super::fetched::{Fetched, Store};
 use super::snapshot::{Snapshot, Task};

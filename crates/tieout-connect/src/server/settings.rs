@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 /// Settings by name. Of two values for one name, the first that was offered holds.
 #[derive(Default)]

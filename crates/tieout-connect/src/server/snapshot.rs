@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow::datatypes::Field;
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
-use tieout_model::{Error, Result};
 
 use super::Reader;
 use super::cells::{Gatherer, Piece};

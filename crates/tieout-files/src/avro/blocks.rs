@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Mutex;
 
+use tieout_base::{Error, Result};
 use tieout_dataset::storage::lock;
-use tieout_model::{Error, Result};
 
 use crate::binary::codec::{Codec, Unpacker};
 use crate::binary::cursor::Cursor;

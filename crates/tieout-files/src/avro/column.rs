@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray, NullArray, UInt32Array};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DataType, IntervalMonthDayNano, UInt32Type, i256};
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tieout_values::column::nanos_in;
 use tieout_values::{Number, Value, found};
 

@@ -13,8 +13,8 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{Schema, SchemaRef};
+use tieout_base::{Input, Place, ReadOptions, Result};
 use tieout_dataset::{Batch, Dataset, Part, Positions, Scan, ScanRequest, Size};
-use tieout_model::{Input, Place, ReadOptions, Result};
 
 use self::blocks::{Blocks, Stretch};
 use self::column::Column;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use arrow::array::{ArrayRef, StringArray};
 use arrow::datatypes::{DataType, Field, IntervalUnit, TimeUnit};
 use serde_json::Value as Json;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tieout_values::column::Mark;
 
 use crate::binary::columns::{field, list_field, map_field, mixed_field, union_field};

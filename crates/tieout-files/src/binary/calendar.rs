@@ -4,7 +4,7 @@
 //! proleptic Gregorian calendar shows that date, or the year 1 comes out two days early.
 
 use parquet::file::metadata::FileMetaData;
-use tieout_model::{Input, Result};
+use tieout_base::{Input, Result};
 use tieout_values::calendar::{DAY, Zone, day_of, from_march, split};
 
 /// 1582-10-15, from which the two calendars agree.

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use flate2::{Decompress, FlushDecompress, Status};
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 use super::damaged;
 

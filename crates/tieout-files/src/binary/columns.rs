@@ -9,8 +9,8 @@ use arrow::array::{
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::{interleave, take};
 use arrow::datatypes::{ArrowNativeType, DataType, Field};
+use tieout_base::{Error, Result};
 use tieout_dataset::arrow_error;
-use tieout_model::{Error, Result};
 use tieout_values::column::{Kind, Mark, members_of};
 use tieout_values::{Value, cell, conform, found};
 

@@ -1,6 +1,6 @@
 //! Bytes that are read from the front.
 
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 use super::damaged;
 

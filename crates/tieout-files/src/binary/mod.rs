@@ -8,9 +8,9 @@ pub mod cursor;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use tieout_base::words::count;
+use tieout_base::{Error, Result};
 use tieout_dataset::{Batch, Context};
-use tieout_model::words::count;
-use tieout_model::{Error, Result};
 
 use crate::MAX_COLUMNS;
 use crate::source::Source;

@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 
 use arrow::buffer::Buffer;
+use tieout_base::{Error, Result};
 use tieout_dataset::storage::lock;
 use tieout_dataset::vector::widened;
 use tieout_dataset::{Batch, Context, Part, Parts, Scan, ScanRequest, Size};
-use tieout_model::{Error, Result};
 
 use super::split::{Masks, Quoting, Syntax};
 use crate::source::Source;

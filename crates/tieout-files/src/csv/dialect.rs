@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use tieout_model::words::counted;
-use tieout_model::{Error, Format, Input, ReadOptions, Result};
+use tieout_base::words::counted;
+use tieout_base::{Error, Format, Input, ReadOptions, Result};
 use tieout_values::spelling::Evidence;
 
 use super::chunks::too_long;

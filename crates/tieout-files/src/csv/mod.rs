@@ -8,8 +8,8 @@ mod table;
 use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
+use tieout_base::{Format, Input, Place, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset, Scan, ScanRequest, Size};
-use tieout_model::{Format, Input, Place, ReadOptions, Result};
 use tieout_values::column::undeclared;
 
 pub use self::chunks::{Body, Run, block_size};

@@ -2,9 +2,9 @@
 
 use arrow::array::ArrayRef;
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use tieout_base::words::counted;
+use tieout_base::{Error, Result};
 use tieout_dataset::{Batch, Records, ScanRequest};
-use tieout_model::words::counted;
-use tieout_model::{Error, Result};
 
 use super::dialect::Dialect;
 use super::split::{Flaw, Split, Syntax};

@@ -6,7 +6,7 @@ use arrow::datatypes::Schema;
 use arrow::ipc::convert::fb_to_schema;
 use arrow::ipc::reader::read_footer_length;
 use arrow::ipc::{Message, root_as_footer, root_as_message};
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 use crate::binary::damaged;
 use crate::source::Source;

@@ -12,8 +12,8 @@ use arrow::buffer::Buffer;
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::ipc::reader::{read_dictionary, read_record_batch};
 use arrow::ipc::{MetadataVersion, RecordBatch};
+use tieout_base::{Input, Place, ReadOptions, Result};
 use tieout_dataset::{Batch, Dataset, Parts, Positions, Scan, ScanRequest, Size};
-use tieout_model::{Input, Place, ReadOptions, Result};
 
 use self::messages::Envelope;
 use crate::binary::{after_rows, batches, check_schema, damaged, guarded};

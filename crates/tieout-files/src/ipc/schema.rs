@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::{DataType, Field};
-use tieout_model::Result;
+use tieout_base::Result;
 use tieout_values::column::{Mark, element_of, entry_of, members_of};
 use tieout_values::{cell, conform, found};
 

@@ -14,8 +14,8 @@ use std::sync::Arc;
 
 use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::{Batch, Context, Dataset, Parts, Records, Scan, ScanRequest, Size};
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
 
 use self::columns::{Names, Objects};
 use self::cursor::Cursor;

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use tieout_base::{Error, ReadOptions, Result};
 use tieout_dataset::Context;
 use tieout_dataset::storage::lock;
-use tieout_model::{Error, ReadOptions, Result};
 
 use super::cursor::{Cursor, Flaw, MAX_DEPTH, Parsed};
 use super::survey::Survey;

@@ -1,7 +1,7 @@
 //! The first and the last line of a text file, where a feed has its control records.
 
+use tieout_base::{ReadOptions, Result};
 use tieout_dataset::Context;
-use tieout_model::{ReadOptions, Result};
 
 use super::text::Text;
 use crate::csv::dialect::body_end;

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
+use tieout_base::words::counted;
+use tieout_base::{Error, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset};
-use tieout_model::words::counted;
-use tieout_model::{Error, ReadOptions, Result};
 use tieout_values::column::{Mark, undeclared};
 
 use super::layout::{self, OPEN};

@@ -2,7 +2,7 @@
 
 use grok::parser::{GrokComponent, grok_split};
 use regex_syntax::hir::{Hir, HirKind};
-use tieout_model::{Error, Result, names};
+use tieout_base::{Error, Result, names};
 
 const MAX_DEPTH: usize = 32;
 const MAX_LENGTH: usize = 1 << 20;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use tieout_base::words::counted;
+use tieout_base::{Error, Format, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset};
-use tieout_model::words::counted;
-use tieout_model::{Error, Format, ReadOptions, Result};
 use tieout_values::column::undeclared;
 
 use super::text::Text;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::path::Path;
 
+use tieout_base::{Error, ReadOptions, Result, names};
 use tieout_dataset::{Context, ScanRequest, in_order};
-use tieout_model::{Error, ReadOptions, Result, names};
 use tieout_values::show;
 
 use crate::{MAX_COLUMNS, MAX_RECORD, too_many_columns};

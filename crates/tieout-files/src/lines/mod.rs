@@ -15,8 +15,8 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use arrow::buffer::{Buffer, OffsetBuffer};
 use arrow::datatypes::{Field, Schema, SchemaRef};
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::{Batch, Dataset, Records, Scan, ScanRequest, Size};
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
 
 use self::text::Text;
 use crate::arrays;

@@ -7,9 +7,9 @@ use regex_automata::meta::{Cache, Regex};
 use regex_automata::util::primitives::NonMaxUsize;
 use regex_automata::{Anchored, Input};
 use regex_syntax::hir::{Hir, Look};
+use tieout_base::words::counted;
+use tieout_base::{Error, ReadOptions, Result, Unmatched};
 use tieout_dataset::{Batch, Context, Dataset, Positions, ScanRequest, next_batch};
-use tieout_model::words::counted;
-use tieout_model::{Error, ReadOptions, Result, Unmatched};
 use tieout_values::column::undeclared;
 
 use super::backtrack::{Program, Retry, Slot};

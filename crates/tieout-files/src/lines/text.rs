@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use tieout_base::{Input, ReadOptions, Result, names};
 use tieout_dataset::Context;
-use tieout_model::{Input, ReadOptions, Result, names};
 
 use super::{Fate, Grammar, Line};
 use crate::csv::dialect::{body_end, note_skipped};

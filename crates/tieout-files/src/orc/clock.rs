@@ -1,6 +1,6 @@
 //! ORC's timestamps: seconds since 2015 began in the writer's zone, and nanoseconds.
 
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tieout_values::calendar::{DAY, SECOND, Zone};
 
 use crate::binary::calendar::{Calendar, ZONE_HISTORY, java_zone, standard_offset};

@@ -11,7 +11,7 @@ use orc_rust::proto::StripeFooter;
 use orc_rust::proto::column_encoding::Kind as Encoding;
 use orc_rust::proto::stream::Kind as Role;
 use orc_rust::proto::r#type::Kind;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tieout_values::Number;
 
 use super::clock::{Clock, Habits};

@@ -17,8 +17,8 @@ use arrow::datatypes::{Schema, SchemaRef};
 use orc_rust::proto::stream::Kind as Role;
 use orc_rust::proto::r#type::Kind;
 use orc_rust::proto::{ColumnStatistics, StripeFooter};
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::{Batch, Dataset, Parts, Positions, Scan, ScanRequest, Size};
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
 
 use self::column::{Column, Stripe};
 use self::schema::Node;

@@ -1,7 +1,7 @@
 //! ORC's run-length encodings of integers, bytes and bits.
 
 use arrow::buffer::{BooleanBuffer, Buffer};
-use tieout_model::Result;
+use tieout_base::Result;
 
 use super::stream::Stream;
 use crate::binary::cursor::{Cursor, unzigzag};

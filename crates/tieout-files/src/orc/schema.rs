@@ -3,7 +3,7 @@
 use arrow::datatypes::{DataType, Field, IntervalUnit, TimeUnit};
 use orc_rust::proto::Type;
 use orc_rust::proto::r#type::Kind;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tieout_values::column::{Mark, WIDE_TIMESTAMP};
 
 use crate::binary::columns::{field, list_field, map_field, union_field};

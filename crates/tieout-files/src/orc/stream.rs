@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use tieout_model::Result;
+use tieout_base::Result;
 
 use crate::binary::codec::{Codec, Unpacker};
 use crate::binary::cursor::{Cursor, ends_early};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use orc_rust::proto::{CalendarKind, CompressionKind, Footer, PostScript};
 use prost::Message;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 use super::clock::Habits;
 use super::stream::{Packing, Streams};

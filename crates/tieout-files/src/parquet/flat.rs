@@ -14,8 +14,8 @@ use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
+use tieout_base::Result;
 use tieout_dataset::arrow_error;
-use tieout_model::Result;
 
 use super::hybrid::Hybrid;
 use super::plain::{Plain, spread};

@@ -4,7 +4,7 @@ use arrow::array::BooleanBufferBuilder;
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::ArrowNativeType;
 use bytes::{Buf, Bytes};
-use tieout_model::Result;
+use tieout_base::Result;
 
 use super::damaged;
 

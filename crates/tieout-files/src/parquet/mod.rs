@@ -18,8 +18,8 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::{Batch, Dataset, Parts, Positions, Scan, ScanRequest, Size};
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
 
 use self::flat::FlatColumn;
 use self::schema::Columns;

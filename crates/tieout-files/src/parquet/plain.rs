@@ -8,7 +8,7 @@ use arrow::datatypes::{ArrowNativeType, DataType};
 use bytes::{Buf, Bytes};
 use parquet::basic::Type as Physical;
 use parquet::schema::types::ColumnDescriptor;
-use tieout_model::Result;
+use tieout_base::Result;
 
 use super::damaged;
 use crate::arrays;
@@ -124,7 +124,7 @@ impl Plain {
     }
 }
 
-fn too_short() -> tieout_model::Error {
+fn too_short() -> tieout_base::Error {
     damaged("a page is too short for its values")
 }
 

@@ -12,8 +12,8 @@ use parquet::file::metadata::{
     FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy::SkipAll,
 };
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type, TypePtr};
+use tieout_base::{Error, Result};
 use tieout_dataset::arrow_error;
-use tieout_model::{Error, Result};
 use tieout_values::calendar::DAY;
 use tieout_values::column::{Mark, WIDE_TIMESTAMP};
 

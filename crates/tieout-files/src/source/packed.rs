@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
+use tieout_base::Result;
 use tieout_dataset::storage::{Scratch, lock};
-use tieout_model::Result;
 
 use super::{Backing, Source};
 

@@ -5,8 +5,8 @@ use std::io::{Cursor, Read};
 use calamine::{
     Data, DataRef, Ods, OdsError, Reader, SheetType, Sheets, Xls, XlsError, Xlsb, XlsbError, Xlsx, XlsxError,
 };
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
-use tieout_model::{Error, Result};
 use zip::ZipArchive;
 
 use super::grid::{Cell, Grid};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use calamine::DataRef;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tieout_values::{Float, Number, Value, Width};
 
 use super::dates::{self, Moment};

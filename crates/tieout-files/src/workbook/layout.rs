@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use tieout_model::words::counted;
-use tieout_model::{Error, Input, ReadOptions, Result};
+use tieout_base::words::counted;
+use tieout_base::{Error, Input, ReadOptions, Result};
 
 use super::grid::{Cell, Grid, address, uncalculated};
 use crate::csv::dialect::{filled, has_header, header_after_titles, note_skipped};

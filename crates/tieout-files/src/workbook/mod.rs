@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{Field, Schema, SchemaRef};
+use tieout_base::words::counted;
+use tieout_base::{Error, Input, Place, ReadOptions, Result, names};
 use tieout_dataset::{Batch, Context, Dataset, Parts, Positions, Scan, ScanRequest, Size};
-use tieout_model::words::counted;
-use tieout_model::{Error, Input, Place, ReadOptions, Result, names};
 use tieout_values::column::Mark;
 use tieout_values::found::{self, Found};
 use tieout_values::{Float, Value, Width};

@@ -4,7 +4,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
 
 use tempfile::NamedTempFile;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 use crate::location;
 

@@ -8,8 +8,8 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
+use tieout_base::Result;
 use tieout_dataset::{Context, arrow_error};
-use tieout_model::Result;
 use tieout_values::column::{Kind, Mark, element_of, entry_of, members_of, undeclared};
 use tieout_values::conform;
 

@@ -7,8 +7,8 @@ use std::io::{self, Write};
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::Field;
-use tieout_model::words::count;
-use tieout_model::{Error, Result};
+use tieout_base::words::count;
+use tieout_base::{Error, Result};
 use tieout_values::Value;
 use tieout_values::calendar::{DAY, SECOND};
 use tieout_values::column::Kind;

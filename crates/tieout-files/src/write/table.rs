@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use arrow::array::{Array, ArrayRef, AsArray, StringArray, StringBuilder};
 use arrow::datatypes::Field;
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
-use tieout_model::{Error, Result};
 use tieout_values::column::Mark;
 use tieout_values::{Value, cell};
 

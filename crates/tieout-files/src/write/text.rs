@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::Field;
 use flate2::write::GzEncoder;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tieout_values::column::Mark;
 use tieout_values::{Value, text};
 

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, ListArray, StructArray};
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType, Field, Fields};
+use tieout_base::{Error, Result};
 use tieout_dataset::arrow_error;
-use tieout_model::{Error, Result};
 use tieout_values::column::undeclared;
 
 use super::escape::push_lines;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use memchr::memmem;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 use crate::MAX_RECORD;
 

@@ -10,10 +10,10 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use arrow::datatypes::{Schema, SchemaRef};
+use tieout_base::words::counted;
+use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Batch, Context, Dataset, Parts, Scan, ScanRequest, Size};
-use tieout_model::words::counted;
-use tieout_model::{Error, Input, Place, ReadOptions, Result};
 
 use self::columns::{Builder, Plan};
 use self::escape::{Doctype, declared_encoding};

@@ -6,8 +6,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
-use tieout_model::{Error, Result};
 
 use super::Document;
 use super::tree::{DOCUMENT, Tree};

@@ -1,7 +1,7 @@
 //! The paths that occur in a document, and which of them leads to its rows.
 
 use foldhash::HashMap;
-use tieout_model::{Error, Result, names};
+use tieout_base::{Error, Result, names};
 
 use super::walk::{Name, hash};
 use crate::{MAX_COLUMNS, too_many_columns};

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 use super::escape::{Doctype, after_remark, push_lines};
 use crate::{MAX_COLUMNS, too_many_columns};

@@ -7,8 +7,8 @@ use arrow::datatypes::{DataType, Decimal128Type, Field, Fields, Schema, TimeUnit
 use delta_kernel::engine::arrow_conversion::TryIntoArrow;
 use delta_kernel::schema::{self as delta, MetadataValue, PrimitiveType, StructField};
 use delta_kernel::table_features::ColumnMappingMode as Mapping;
+use tieout_base::{Error, Result, names};
 use tieout_dataset::arrow_error;
-use tieout_model::{Error, Result, names};
 use tieout_values::column::{Kind, Mark, type_name};
 use tieout_values::conform;
 

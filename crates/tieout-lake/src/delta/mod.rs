@@ -14,9 +14,9 @@ use delta_kernel_default_engine::DefaultEngineBuilder;
 use delta_kernel_default_engine::executor::tokio::TokioMultiThreadExecutor;
 use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
+use tieout_base::{Error, Format, Input, ReadOptions, Result};
 use tieout_dataset::Context;
 use tieout_files::Source;
-use tieout_model::{Error, Format, Input, ReadOptions, Result};
 use url::Url;
 
 use crate::folder::{Feed, Folder, Member};

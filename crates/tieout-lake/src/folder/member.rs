@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use arrow::array::ArrayRef;
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::SchemaRef;
+use tieout_base::{Input, ReadOptions, Result};
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Context, Dataset, ScanRequest, Size, for_each_batch};
-use tieout_model::{Input, ReadOptions, Result};
 use tieout_values::Form;
 
 use crate::listing::File;

@@ -12,9 +12,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use arrow::datatypes::SchemaRef;
+use tieout_base::words::{count, counted};
+use tieout_base::{Input, Place, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset, Scan, ScanRequest, Size};
-use tieout_model::words::{count, counted};
-use tieout_model::{Input, Place, ReadOptions, Result};
 
 pub use self::member::{Feed, Member};
 pub use self::union::open;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, StringArray};
 use arrow::datatypes::Field;
-use tieout_model::{Error, ReadOptions, Result, Side, Sides, names};
+use tieout_base::{Error, ReadOptions, Result, Side, Sides, names};
 use tieout_values::column::{Kind, Mark, undeclared};
 use tieout_values::{Form, Habits, Pairing, Rules, Value, found};
 

@@ -6,8 +6,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 use arrow::array::{Array, ArrayRef, DictionaryArray, UInt8Array, new_null_array};
 use arrow::buffer::Buffer;
 use self_cell::self_cell;
+use tieout_base::{Error, Result};
 use tieout_dataset::{Batch, Context, Dataset, Part, Positions, Records, RowSet, Scan, ScanRequest, next_batch};
-use tieout_model::{Error, Result};
 
 use super::{Folder, Member, partitions};
 

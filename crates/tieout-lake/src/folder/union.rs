@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema};
+use tieout_base::words::counted;
+use tieout_base::{Error, Input, ReadOptions, Result, Sides};
 use tieout_dataset::Context;
 use tieout_files::MAX_COLUMNS;
-use tieout_model::words::counted;
-use tieout_model::{Error, Input, ReadOptions, Result, Sides};
 use tieout_values::column::{Kind, type_name};
 use tieout_values::{Form, Habits, Rules, found, pair_names};
 

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredential, resolve_bucket_region};
 use object_store::{ClientOptions, CredentialProvider};
 use serde::Deserialize;
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use tokio::sync::Mutex;
 
 use super::wait;

@@ -11,10 +11,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::FutureExt;
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
 use tieout_dataset::storage::{Scratch, lock};
 use tieout_files::{Backing, Source};
-use tieout_model::{Error, Result};
 use tokio::sync::Semaphore;
 
 use super::{Failure, retried, runtime};

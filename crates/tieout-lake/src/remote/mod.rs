@@ -9,9 +9,9 @@ pub mod web;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
 use tieout_files::location::Glob;
-use tieout_model::{Error, Result};
 use tokio::runtime::{Builder, Runtime};
 
 pub use self::store::{Store, cause};

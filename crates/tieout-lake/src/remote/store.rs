@@ -10,9 +10,9 @@ use hdfs_native_object_store::HdfsObjectStoreBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::path::Path;
 use object_store::{BackoffConfig, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
+use tieout_base::{Error, Result, location};
 use tieout_dataset::Context;
 use tieout_files::Source;
-use tieout_model::{Error, Result, location};
 
 use super::blocks::{Blocks, Fetch};
 use super::{Failure, PAUSE, RETRIES, aws, azure, retried, root_cause, runtime, wait};

@@ -7,10 +7,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use reqwest::header::{CONTENT_RANGE, CONTENT_TYPE, ETAG, HeaderName, LAST_MODIFIED, RANGE};
 use reqwest::{Client, Response, StatusCode};
+use tieout_base::{Error, Result};
 use tieout_dataset::Context;
 use tieout_dataset::storage::Scratch;
 use tieout_files::Source;
-use tieout_model::{Error, Result};
 use url::Url;
 
 use super::blocks::{Blocks, Fetch};
@@ -104,7 +104,7 @@ fn is_page(answer: &Response) -> bool {
 }
 
 fn unreachable(error: &reqwest::Error) -> Error {
-    Error::new(format!("cannot read from the server: {}", tieout_model::location::shown(&root_cause(error))))
+    Error::new(format!("cannot read from the server: {}", tieout_base::location::shown(&root_cause(error))))
         .help("check the address and the network; HTTPS_PROXY names a proxy, and SSL_CERT_FILE other certificates")
 }
 

@@ -10,7 +10,7 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::ArrowNativeType;
 use arrow::datatypes::{DataType, UInt8Type, UInt16Type};
 use arrow::downcast_dictionary_array;
-use tieout_model::Side;
+use tieout_base::Side;
 
 use self::kernels::{add_each, add_entries};
 use self::salt::Salt;

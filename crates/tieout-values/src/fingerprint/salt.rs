@@ -3,7 +3,7 @@
 //! Words and short text go through a multilinear hash modulo 2^128 with random keys, which costs two
 //! multiplications a word. Longer text goes through seeded XXH3-128.
 
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 use xxhash_rust::xxh3::{xxh3_128_with_secret, xxh3_128_with_seed};
 
 /// The randomness of one run. Nothing in a report may depend on it.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::*;
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType, Field, IntervalMonthDayNano, IntervalUnit};
-use tieout_model::{Error, Result};
+use tieout_base::{Error, Result};
 
 use super::mixed;
 use crate::build::build;

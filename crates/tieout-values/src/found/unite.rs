@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_null_array};
 use arrow::datatypes::{DataType, Field, TimeUnit};
-use tieout_model::Result;
+use tieout_base::Result;
 
 use super::*;
 use crate::column::{Kind, element_of, entry_of, members_of};

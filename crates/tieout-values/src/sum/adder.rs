@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, StringArray};
 use arrow::compute::take;
 use arrow::datatypes::{ArrowNativeType, DataType};
 use arrow::downcast_dictionary_array;
-use tieout_model::Side;
+use tieout_base::Side;
 
 use super::addends::{Addends, Digits, null_rows};
 use crate::column::{Kind, Mark};

@@ -6,7 +6,7 @@ use arrow::datatypes::DataType;
 use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::prelude::*;
-use tieout_model::{Side, Sides};
+use tieout_base::{Side, Sides};
 
 use super::shortest::{PLACES, shortest};
 use super::*;

@@ -3,19 +3,16 @@
 //! A variable is looked up only when what holds it is used, so that one file can serve runs that have different ones.
 
 mod fields;
-mod yaml;
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use tieout_model::location::shown;
-use tieout_model::{DiffRequest, Error, Result, Side, names, variables};
+use tieout_model::{DiffRequest, Error, Result, Side, variables};
 
-use self::yaml::{Entry, Node};
+use crate::yaml::{Entry, Node, at_least, read, refuse_unknown};
 
 /// The files that are looked for in the current folder.
 const NAMES: [&str; 2] = ["tieout.yml", "tieout.yaml"];
-const MOST_BYTES: u64 = 16 << 20;
 
 /// What a `tieout.yml` says; nothing, if there is none.
 #[derive(Default)]
@@ -126,7 +123,7 @@ impl<'a> TableOptions<'a> {
 
     /// `error` at the line of that name.
     pub fn locate(&self, error: Error) -> Error {
-        self.config.locate(fields::at_least(self.entry.line, error), true)
+        self.config.locate(at_least(self.entry.line, error), true)
     }
 
     fn fields(&self) -> Result<&'a [Entry]> {
@@ -142,7 +139,7 @@ impl<'a> TableOptions<'a> {
     pub fn choice(&self, side: Side) -> Result<Option<String>> {
         let choice = |field: &Entry| {
             let choice = field.value.text("a table's name, or sql: and a query").and_then(variables::expand);
-            choice.map_err(|error| self.locate(fields::at_least(field.line, error)))
+            choice.map_err(|error| self.locate(at_least(field.line, error)))
         };
         self.field(side.name())?.map(choice).transpose()
     }
@@ -155,18 +152,6 @@ impl<'a> TableOptions<'a> {
     /// Sets the options of a diff.
     pub fn apply(&self, request: &mut DiffRequest) -> Result<()> {
         fields::apply(self.fields()?, request).map_err(|error| self.locate(error))
-    }
-}
-
-/// The text of a file, as any editor saves it.
-fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
-    read.map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        _ if bytes.len() as u64 > MOST_BYTES => Err(Error::new("the file is over 16 MB")),
-        (_, _, true) => Err(Error::new("the file is not UTF-8 text").help("save it as UTF-8")),
-        (text, ..) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
     }
 }
 
@@ -189,14 +174,6 @@ fn sections(root: &Node) -> Result<[Vec<Entry>; 2]> {
         value.text("an address, such as postgres://user:${PASSWORD}@host/db").map_err(|error| error.at_line(*line))?;
     }
     Ok([connections.to_vec(), section("tables", "names of tables, each with its options")?.to_vec()])
-}
-
-fn refuse_unknown(fields: &[Entry], known: &[&str]) -> Result<()> {
-    let Some(Entry { name, line, .. }) = fields.iter().find(|field| !known.contains(&&*field.name)) else {
-        return Ok(());
-    };
-    let help = names::suggest(name, known.iter().copied());
-    Err(Error::new(format!("there is no field `{}` here", shown(name))).at_line(*line).help(help))
 }
 
 /// Whether `text` starts as a URL or a driver's address does.

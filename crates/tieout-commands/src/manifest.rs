@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tieout::{Report, Result, Session, VerifyManifestRequest, WriteManifestRequest};
 
-use crate::args::columns;
+use crate::words::columns;
 
 const EXAMPLES: &str = "Examples:
   tieout manifest verify landing/ manifest.json --wait 30m

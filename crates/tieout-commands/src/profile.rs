@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tieout::{ProfileRequest, Result};
 
-use crate::args::{columns, data};
+use crate::words::{columns, data};
 
 const EXAMPLES: &str = "Examples:
   tieout profile orders.csv --report orders.html

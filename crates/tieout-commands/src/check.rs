@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tieout::{CheckRequest, Result, RuleSource, names};
 
-use crate::args::{assignments, data};
+use crate::words::{assignments, data};
 
 const EXAMPLES: &str = "Examples:
   tieout check orders.csv orders-rules.yml

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use crate::names::choose;
 use crate::{Error, Result, names};
 
 /// A file format.
@@ -68,14 +69,6 @@ impl FromStr for Format {
 }
 
 /// The choice that `text` names, or an error that offers the nearest.
-pub(crate) fn choose<T: Copy>(what: &str, text: &str, choices: &[(&str, T)]) -> Result<T> {
-    let names = choices.iter().map(|choice| choice.0);
-    match names::find(text, names.clone()) {
-        Some(index) => Ok(choices[index].1),
-        None => Err(Error::new(format!("there is no {what} `{text}`")).help(names::suggest(text, names))),
-    }
-}
-
 /// What becomes of a line that a pattern does not match.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]

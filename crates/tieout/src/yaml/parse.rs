@@ -1,34 +1,11 @@
-//! YAML as a tree, with the line of each part, and with scalars as they were written.
+//! From text to a tree.
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
 use tieout_model::location::shown;
 use tieout_model::{Error, Result};
 
-/// A part of a document.
-#[derive(Debug, Clone, Default)]
-pub struct Node {
-    pub line: u64,
-    pub shape: Shape,
-}
-
-#[derive(Debug, Clone, Default)]
-pub enum Shape {
-    /// A name with nothing after it.
-    #[default]
-    Nothing,
-    Scalar(String),
-    List(Vec<Node>),
-    Mapping(Vec<Entry>),
-}
-
-/// One entry of a mapping.
-#[derive(Debug, Clone)]
-pub struct Entry {
-    pub name: String,
-    pub line: u64,
-    pub value: Node,
-}
+use super::{Entry, Node, Shape};
 
 impl Node {
     /// Reads a document. An error has its line.
@@ -43,25 +20,6 @@ impl Node {
             error.location().map(|location| location.line()).into_iter().fold(explained, Error::at_line)
         })?;
         Ok(parsed.into_node(text))
-    }
-
-    /// The entries of a mapping. `wanted` describes it, for the error.
-    pub fn entries(&self, wanted: &str) -> Result<&[Entry]> {
-        match &self.shape {
-            Shape::Nothing => Ok(&[]),
-            Shape::Mapping(entries) => Ok(entries),
-            _ => Err(self.is_not(wanted)),
-        }
-    }
-
-    /// The text of a scalar.
-    pub fn text(&self, wanted: &str) -> Result<&str> {
-        if let Shape::Scalar(text) = &self.shape { Ok(text) } else { Err(self.is_not(wanted)) }
-    }
-
-    /// The error for a part that is not what was `wanted`.
-    pub fn is_not(&self, wanted: &str) -> Error {
-        Error::new(format!("here should stand {wanted}")).at_line(self.line)
     }
 }
 

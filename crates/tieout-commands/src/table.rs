@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tieout::{DedupeRequest, Result, SqlRequest, names};
 
-use crate::args::{assignments, columns, data};
+use crate::words::{assignments, columns, data};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tieout dedupe orders.csv --key id --keep last --out latest.parquet")]

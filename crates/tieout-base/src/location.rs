@@ -28,7 +28,7 @@ const SECRET_WORDS: [&str; 12] = [
 /// how far a credential goes, it hides too much rather than too little.
 ///
 /// ```
-/// use tieout_model::location::shown;
+/// use tieout_base::location::shown;
 ///
 /// assert_eq!(shown("postgres://ann:s3cr3t@db/shop#orders"), "postgres://ann:***@db/shop#orders");
 /// assert_eq!(shown("odbc:DSN=shop;PWD={a;b}#orders"), "odbc:DSN=shop;PWD=***#orders");

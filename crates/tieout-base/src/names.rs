@@ -88,6 +88,15 @@ pub fn unknown_column<'a>(data: &str, name: &str, names: impl Iterator<Item = &'
     Error::new(format!("{data} has no column `{name}`")).in_file(data).help(suggest(name, names))
 }
 
+/// The value that `text` names among `choices`, which are each a `what`.
+pub fn choose<T: Copy>(what: &str, text: &str, choices: &[(&str, T)]) -> Result<T> {
+    let names = choices.iter().map(|choice| choice.0);
+    match find(text, names.clone()) {
+        Some(index) => Ok(choices[index].1),
+        None => Err(Error::new(format!("there is no {what} `{text}`")).help(suggest(text, names))),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,0 +1,86 @@
+//! The commands that work on data.
+
+use clap::Subcommand;
+use tieout::{Report, ReportKind, Result, Session};
+
+use crate::check::CheckArgs;
+use crate::diff::DiffArgs;
+use crate::manifest::ManifestCommand;
+use crate::profile::ProfileArgs;
+use crate::table::{DedupeArgs, SqlArgs};
+use crate::totals::TotalsArgs;
+
+/// A command with its options.
+#[derive(Subcommand)]
+#[command(about = None, long_about = None)]
+pub enum Command {
+    /// Compare every row and cell of two datasets, and say why they differ
+    Diff(Box<DiffArgs>),
+    /// Describe each column, and draft rules from the data
+    Profile(ProfileArgs),
+    /// Reconcile the row counts, NULL counts and sums of two datasets
+    Totals(Box<TotalsArgs>),
+    /// Prove that files, rows or messages arrived whole
+    #[command(subcommand)]
+    Manifest(ManifestCommand),
+    /// Check data against quality rules
+    Check(CheckArgs),
+    /// Write one copy of each row, with its _row_count
+    Dedupe(DedupeArgs),
+    /// Query any datasets, breaks included
+    Sql(SqlArgs),
+}
+
+impl Command {
+    /// The kind of its report.
+    pub fn kind(&self) -> ReportKind {
+        match self {
+            Command::Diff(_) => ReportKind::Diff,
+            Command::Profile(_) => ReportKind::Profile,
+            Command::Totals(_) => ReportKind::Totals,
+            Command::Manifest(_) => ReportKind::Manifest,
+            Command::Check(_) => ReportKind::Check,
+            Command::Dedupe(_) => ReportKind::Dedupe,
+            Command::Sql(_) => ReportKind::Sql,
+        }
+    }
+
+    /// The locations that no output may replace.
+    pub fn inputs(&self) -> Vec<&str> {
+        match self {
+            Command::Diff(args) => vec![&args.source, &args.target],
+            Command::Profile(args) => vec![&args.data],
+            Command::Totals(args) => args.locations(),
+            Command::Manifest(command) => command.locations(),
+            Command::Check(args) => args.locations(),
+            Command::Dedupe(args) => vec![&args.data],
+            Command::Sql(args) => args.locations(),
+        }
+    }
+
+    /// The SQL on the command line, which may hold values from the data.
+    pub fn sql(&self) -> Vec<&str> {
+        match self {
+            Command::Diff(args) => args.filters(),
+            Command::Profile(args) => args.filter.as_deref().into_iter().collect(),
+            Command::Totals(args) => args.filters(),
+            Command::Manifest(_) => Vec::new(),
+            Command::Check(args) => args.filter.as_deref().into_iter().collect(),
+            Command::Dedupe(_) => Vec::new(),
+            Command::Sql(args) => vec![&args.query],
+        }
+    }
+
+    /// Builds its request, and runs it.
+    pub fn run(&self, session: &Session) -> Result<Report> {
+        match self {
+            Command::Diff(args) => session.diff(&args.request()?),
+            Command::Profile(args) => session.profile(&args.request()?),
+            Command::Totals(args) => session.totals(&args.request()?),
+            Command::Manifest(command) => command.run(session),
+            Command::Check(args) => session.check(&args.request()?),
+            Command::Dedupe(args) => session.dedupe(&args.request()?),
+            Command::Sql(args) => session.sql(&args.request()?),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! The options of each command, and the request that they make.
+//!
+//! They are declared once, as flags. A suite's step and a Python call give the same options by name, as a [`Call`].
+
+mod call;
+mod check;
+mod command;
+mod diff;
+mod manifest;
+mod profile;
+mod shared;
+mod table;
+mod totals;
+mod words;
+
+pub use call::{Call, Role};
+pub use command::Command;
+pub use shared::{OutputFormat, Shared};

@@ -1,0 +1,58 @@
+//! The options that every command takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use clap::ValueEnum;
+use tieout::{Error, Result, Settings};
+
+use crate::words::columns;
+
+/// What goes to standard output.
+#[allow(missing_docs, reason = "clap would print them as help")]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum OutputFormat {
+    Text,
+    Json,
+    Markdown,
+}
+
+/// The options of every command.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Any command", about = None, long_about = None)]
+pub struct Shared {
+    /// What to print on standard output
+    #[arg(long, global = true, default_value = "text")]
+    pub format: OutputFormat,
+    /// Also write the report to a file: .html, .xml (JUnit), .json, .md or .xlsx
+    #[arg(long, global = true, value_name = "FILE")]
+    pub report: Vec<PathBuf>,
+    /// Show no value of these columns anywhere
+    #[arg(long, global = true, value_name = "COLS")]
+    mask: Vec<String>,
+    /// Take named connections and each table's options from this file [default: tieout.yml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Spill to disk past this much memory, such as 512MB [default: half of what there is]
+    #[arg(long, global = true, value_name = "SIZE")]
+    memory_limit: Option<ByteSize>,
+    /// How many threads work [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl Shared {
+    /// The settings of a session.
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        settings.memory_limit = self.memory_limit.map(|limit| limit.as_u64());
+        settings.threads = self.threads.map(usize::from);
+        settings.config.clone_from(&self.config);
+        settings.mask = columns(&self.mask)?;
+        if settings.memory_limit.is_some_and(|limit| limit < 1000) {
+            return Err(Error::new("--memory-limit has no unit").help("write it like 512MB or 4GB"));
+        }
+        Ok(settings)
+    }
+}

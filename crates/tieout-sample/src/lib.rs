@@ -1,0 +1,1 @@
+//! Small sets of real rows that cover large ones.

@@ -1,0 +1,1 @@
+//! Spark Connect as a dataset and as an engine.
