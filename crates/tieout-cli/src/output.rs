@@ -1,7 +1,7 @@
 //! What goes to the terminal, and the exit status.
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, IsTerminal, Write, stderr, stdout};
-use std::process::ExitCode;
 
 use tieout::render::{self, TextStyle};
 use tieout::{Error, Findings, Report, ReportKind, location};
@@ -9,7 +9,7 @@ use tieout_commands::OutputFormat;
 
 /// Prints `report`, and gives the exit status. An error goes to standard error, and as JSON or Markdown to standard
 /// output too.
-pub fn print(report: &Report, format: OutputFormat) -> ExitCode {
+pub fn print(report: &Report, format: OutputFormat) -> u8 {
     let _ = stderr().write_all(render::errors(report, style(&stderr())).as_bytes());
     let document = match format {
         OutputFormat::Text if matches!(report.findings, Findings::Error { .. }) => String::new(),
@@ -24,7 +24,7 @@ pub fn print(report: &Report, format: OutputFormat) -> ExitCode {
                 Error::new(format!("cannot write to standard output: {error}")).help("check that its disk has room");
             print(&Report::error(report.kind, &error), OutputFormat::Text)
         }
-        _ => report.verdict.exit_code().into(),
+        _ => report.verdict.exit_code(),
     }
 }
 
@@ -39,8 +39,8 @@ fn style(stream: &impl IsTerminal) -> TextStyle {
 }
 
 /// Prints help, or what is wrong with the command line. A script that asked for JSON still gets one document.
-pub fn usage(error: &clap::Error) -> ExitCode {
-    let words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+pub fn usage(error: &clap::Error, words: &[OsString]) -> u8 {
+    let words: Vec<String> = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     // The message may quote a word, or the value in `--option=VALUE`.
     let quoted =
         words.iter().flat_map(|word| [word.as_str(), word.split_once('=').map_or(word.as_str(), |option| option.1)]);
@@ -73,5 +73,5 @@ pub fn usage(error: &clap::Error) -> ExitCode {
         let _ = stdout()
             .write_all(render::json(&Report::error(kind, &Error::new(message).help("see tieout --help"))).as_bytes());
     }
-    ExitCode::from(error.exit_code() as u8)
+    error.exit_code() as u8
 }

@@ -1,11 +1,12 @@
 //! The options that every command takes.
 
 use std::num::NonZeroUsize;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::ValueEnum;
-use tieout::{Error, Result, Settings};
+use tieout::{Error, Report, ReportFile, ReportKind, Result, Session, Settings};
 
 use crate::words::columns;
 
@@ -54,5 +55,30 @@ impl Shared {
             return Err(Error::new("--memory-limit has no unit").help("write it like 512MB or 4GB"));
         }
         Ok(settings)
+    }
+
+    /// Does `work`, and writes its report to each file that was asked for, none of which may be among `inputs`.
+    /// An error or a panic gives a report of that `kind` too.
+    pub fn report_on(
+        &self,
+        kind: ReportKind,
+        inputs: &[&str],
+        session: &Session,
+        work: impl FnOnce() -> Result<Report>,
+    ) -> Report {
+        let failed = |error: Error| Report::error(kind, &error);
+        let files = self.report.iter().map(|path| ReportFile::new(path, inputs.iter().copied()));
+        let files = match files.collect::<Result<Vec<_>>>() {
+            Ok(files) => files,
+            Err(error) => return failed(error),
+        };
+        let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::internal("a panic")));
+        let mut report = result.unwrap_or_else(failed);
+        if let Err(error) = files.iter().try_for_each(|file| session.save(&report, file)) {
+            // No file may go on saying that the run passed.
+            report = failed(error);
+            files.iter().for_each(|file| session.save_or_remove(&report, file));
+        }
+        report
     }
 }
