@@ -5,6 +5,7 @@ use tieout::{Report, ReportKind, Result, Session};
 
 use crate::check::CheckArgs;
 use crate::diff::DiffArgs;
+use crate::generate::GenerateArgs;
 use crate::manifest::ManifestCommand;
 use crate::profile::ProfileArgs;
 use crate::table::{DedupeArgs, SqlArgs};
@@ -27,6 +28,8 @@ pub enum Command {
     Check(CheckArgs),
     /// Write one copy of each row, with its _row_count
     Dedupe(DedupeArgs),
+    /// Make synthetic rows from rules or a PICT model: a covering array, or volume
+    Generate(GenerateArgs),
     /// Query any datasets, breaks included
     Sql(SqlArgs),
 }
@@ -41,6 +44,7 @@ impl Command {
             Command::Manifest(_) => ReportKind::Manifest,
             Command::Check(_) => ReportKind::Check,
             Command::Dedupe(_) => ReportKind::Dedupe,
+            Command::Generate(_) => ReportKind::Generate,
             Command::Sql(_) => ReportKind::Sql,
         }
     }
@@ -54,6 +58,7 @@ impl Command {
             Command::Manifest(command) => command.locations(),
             Command::Check(args) => args.locations(),
             Command::Dedupe(args) => vec![&args.data],
+            Command::Generate(args) => args.locations(),
             Command::Sql(args) => args.locations(),
         }
     }
@@ -67,6 +72,7 @@ impl Command {
             Command::Manifest(_) => Vec::new(),
             Command::Check(args) => args.filter.as_deref().into_iter().collect(),
             Command::Dedupe(_) => Vec::new(),
+            Command::Generate(_) => Vec::new(),
             Command::Sql(args) => vec![&args.query],
         }
     }
@@ -80,6 +86,7 @@ impl Command {
             Command::Manifest(command) => command.run(session),
             Command::Check(args) => session.check(&args.request()?),
             Command::Dedupe(args) => session.dedupe(&args.request()?),
+            Command::Generate(args) => session.generate(&args.request()?),
             Command::Sql(args) => session.sql(&args.request()?),
         }
     }

@@ -6,6 +6,7 @@ mod call;
 mod check;
 mod command;
 mod diff;
+mod generate;
 mod manifest;
 mod profile;
 mod shared;

@@ -4,6 +4,7 @@
 
 mod check;
 mod diff_report;
+mod generate;
 mod manifest;
 mod options;
 mod profile;
@@ -15,6 +16,7 @@ mod totals;
 
 pub use check::*;
 pub use diff_report::*;
+pub use generate::*;
 pub use manifest::*;
 pub use options::{DiffOption, Takes, switch};
 pub use profile::*;

@@ -79,6 +79,8 @@ pub enum ReportKind {
     Profile,
     /// `tieout dedupe`.
     Dedupe,
+    /// `tieout generate`.
+    Generate,
     /// `tieout sql`.
     Sql,
     /// `tieout diff` of every table.
@@ -136,6 +138,8 @@ pub enum Findings {
     Profile(Box<crate::ProfileReport>),
     /// How many copies were dropped.
     Dedupe(DedupeReport),
+    /// Which synthetic rows were written.
+    Generate(crate::GenerateReport),
     /// The result of a query.
     Sql(SqlReport),
     /// Whether counts and sums agree.

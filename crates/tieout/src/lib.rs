@@ -27,6 +27,7 @@
 
 mod config;
 mod fetch;
+mod generate;
 mod manifest;
 mod profile;
 mod report_file;

@@ -133,6 +133,8 @@ with_column_rules! {
         /// The column is there or, with `false`, is not. A column that is listed with no rule must be there.
         /// `present: true`
         present: bool,
+        /// Not a rule: how `tieout generate` draws the column's values. `generate: {nulls: 10%, fake: city}`
+        generate: super::Drawing,
         /// No value stands in two rows. Every row of a repeated value fails. `unique: true`
         unique: bool,
     }

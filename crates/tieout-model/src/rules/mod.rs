@@ -4,11 +4,13 @@
 //! each result, which is what an engine reads.
 
 mod declared;
+mod drawing;
 mod file;
 mod parts;
 mod written;
 
 pub use declared::{Declared, Rule, ValueRule};
+pub use drawing::{Distribution, Drawing, Fake};
 pub use file::{Check, ColumnRules, Rules};
 pub use parts::{Bounds, Direction, Drift, DriftMeasure, Quantile, Ranges, Reference, Severity, Source, TextFormat};
 pub use written::{Named, Names, Scalar};

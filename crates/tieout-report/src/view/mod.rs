@@ -2,6 +2,7 @@
 
 mod check;
 mod diff;
+mod generate;
 mod input;
 mod manifest;
 mod profile;
@@ -130,6 +131,7 @@ impl<'a> View<'a> {
             Findings::Profile(profile) => profile::view(profile, report.verdict),
             Findings::Check(found) => check::view(found, report.verdict),
             Findings::Dedupe(dedupe) => result::dedupe(dedupe),
+            Findings::Generate(generated) => generate::view(generated),
             Findings::Sql(sql) => result::sql(sql),
             Findings::Tables(tables) => tables::view(tables, report.verdict),
             Findings::Totals(totals) => totals::view(totals, report.verdict),

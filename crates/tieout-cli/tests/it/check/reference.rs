@@ -78,11 +78,13 @@ fn reference(schema: &Value) -> String {
         ("`quantile`", "Quantile"),
         ("`no_overlap`", "Ranges"),
         ("`drift`", "Drift"),
+        ("`generate`", "Drawing"),
     ];
     for (title, name) in options {
         page += &section(&format!("### {title}"), &words(&schema["$defs"][name]).0, fields_of(schema, name));
     }
-    for (title, name) in [("`measure`", "DriftMeasure"), ("`order`", "Direction"), ("`format`", "TextFormat")] {
+    let words_of_rules = [("`measure`", "DriftMeasure"), ("`order`", "Direction"), ("`format`", "TextFormat")];
+    for (title, name) in words_of_rules.into_iter().chain([("`distribution`", "Distribution"), ("`fake`", "Fake")]) {
         let choices = schema["$defs"][name]["oneOf"].as_array().unwrap();
         let choices: Vec<_> =
             choices.iter().map(|choice| (choice["const"].as_str().unwrap().to_owned(), choice)).collect();
