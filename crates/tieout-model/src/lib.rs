@@ -11,6 +11,7 @@ mod profile;
 mod report;
 mod request;
 pub mod rules;
+mod sample;
 mod tables_report;
 mod totals;
 
@@ -22,6 +23,7 @@ pub use options::{DiffOption, Takes, switch};
 pub use profile::*;
 pub use report::*;
 pub use request::*;
+pub use sample::*;
 pub use tables_report::*;
 pub use tieout_base::*;
 pub use totals::*;

@@ -89,6 +89,8 @@ pub enum ReportKind {
     Totals,
     /// `tieout manifest`.
     Manifest,
+    /// `tieout sample`.
+    Sample,
     /// A command line that names no command.
     Usage,
 }
@@ -146,6 +148,8 @@ pub enum Findings {
     Totals(Box<TotalsReport>),
     /// Whether files arrived whole.
     Manifest(Box<ManifestReport>),
+    /// Which rows cover some tables.
+    Sample(Box<crate::SampleReport>),
 }
 
 /// The findings of `tieout dedupe`.

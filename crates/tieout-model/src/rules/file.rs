@@ -30,6 +30,9 @@ pub struct Rules {
     /// Checks that have a name of their own, or that concern several columns or the whole table.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<Check>,
+    /// Not rules: kinds of row that `tieout sample` covers, beside the blocks of each column.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocks: Vec<super::RowBlock>,
 }
 
 /// Defines a struct with fields of its own, around the fields that columns and checks share. Serde's `flatten` would
@@ -137,6 +140,9 @@ with_column_rules! {
         generate: super::Drawing,
         /// No value stands in two rows. Every row of a repeated value fails. `unique: true`
         unique: bool,
+        /// Not a rule: the kinds of value that `tieout sample` covers. It is a list, `each` for every value, or `none`.
+        /// `blocks: [{value: 0}, {above: 0, below: 100}, {min: 100}]`
+        blocks: super::Blocks,
     }
 }
 

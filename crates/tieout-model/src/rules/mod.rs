@@ -3,12 +3,14 @@
 //! [`Rules`] is a rule file as it is written. [`Rules::declared`] turns it into a flat list with one [`Declared`] for
 //! each result, which is what an engine reads.
 
+mod blocks;
 mod declared;
 mod drawing;
 mod file;
 mod parts;
 mod written;
 
+pub use blocks::{Block, Blocks, RowBlock};
 pub use declared::{Declared, Rule, ValueRule};
 pub use drawing::{Distribution, Drawing, Fake};
 pub use file::{Check, ColumnRules, Rules};

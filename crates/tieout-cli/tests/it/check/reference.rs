@@ -72,6 +72,8 @@ fn reference(schema: &Value) -> String {
         )
         + "\n## Options\n";
     let options = [
+        ("`blocks` of a column", "Block"),
+        ("`blocks` of the file", "RowBlock"),
         ("`datasets`", "Source"),
         ("`references`", "Reference"),
         ("`rows`, `distinct` and `value`", "Bounds"),
