@@ -1,9 +1,10 @@
 //! A command whose options are given by name.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches};
+use tieout::dataset::storage::lock;
 use tieout::yaml::{Entry, Shape, at_least, refuse_unknown};
 use tieout::{Error, Result, Takes, location, names};
 
@@ -33,11 +34,36 @@ pub enum Role {
     Text,
 }
 
+/// All that a flag's declaration says of the field of its name.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// The field's name.
+    pub name: &'static str,
+    /// What its values stand for.
+    pub role: Role,
+    /// What it takes.
+    pub takes: Takes,
+    /// The word by which help names its value, such as `COLS`.
+    pub value_name: &'static str,
+    /// What it does.
+    pub help: String,
+    /// What stands if it is not given.
+    pub default: Option<String>,
+    /// Whether it must be given.
+    pub required: bool,
+    /// Whether a command line gives it by position.
+    pub positional: bool,
+}
+
 static GRAMMAR: LazyLock<clap::Command> = LazyLock::new(|| {
     let mut grammar = Call::command();
     grammar.build();
     grammar
 });
+
+/// Parsing needs a grammar that it may change, and to copy one takes as long as a small diff.
+static PARSER: LazyLock<Mutex<clap::Command>> = LazyLock::new(|| Mutex::new(GRAMMAR.clone()));
 
 impl Call {
     /// The names of the commands under `command`: all of them under none, and `write` and `verify` under `manifest`.
@@ -48,6 +74,23 @@ impl Call {
     /// The fields that `command` takes, each with the role of its values. Those that flags give by position are first.
     pub fn fields(command: &[&str]) -> Result<Vec<(&'static str, Role)>> {
         Ok(options(find(command)?).into_iter().map(|option| (name_of(option), role_of(option))).collect())
+    }
+
+    /// What `command` does, and its fields in full, in the order of [`Call::fields`].
+    pub fn describe(command: &[&str]) -> Result<(String, Vec<Parameter>)> {
+        let parameter = |option: &'static Arg| Parameter {
+            name: name_of(option),
+            role: role_of(option),
+            takes: takes_of(option),
+            value_name: value_name(option),
+            help: option.get_help().map(ToString::to_string).unwrap_or_default(),
+            default: option.get_default_values().first().map(|value| value.to_string_lossy().into_owned()),
+            required: option.is_required_set(),
+            positional: option.is_positional(),
+        };
+        let command = find(command)?;
+        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+        Ok((about, options(command).into_iter().map(parameter).collect()))
     }
 
     /// Reads `fields`, which have the names of the flags without their dashes. Each value passes through `resolve`.
@@ -71,7 +114,7 @@ impl Call {
         }
         let words =
             command.iter().map(|word| (*word).to_owned()).chain(flags).chain(["--".to_owned()]).chain(positions);
-        let matches = GRAMMAR.clone().try_get_matches_from(words);
+        let matches = lock(&PARSER).try_get_matches_from_mut(words);
         matches.and_then(|matches| Self::from_arg_matches(&matches)).map_err(|error| explain(&error, fields))
     }
 }
@@ -106,16 +149,19 @@ fn role_of(option: &Arg) -> Role {
     }
 }
 
-/// What a command line would have for one field.
-fn words(option: &Arg, field: &Entry, resolve: &dyn Fn(Role, &str) -> Result<String>) -> Result<Vec<String>> {
-    let takes = match (option.get_action(), value_name(option)) {
+fn takes_of(option: &Arg) -> Takes {
+    match (option.get_action(), value_name(option)) {
         (ArgAction::SetTrue, _) => Takes::Switch,
         (_, "COLS" | "NAMES") => Takes::Names,
         (_, value) if value.contains('=') => Takes::Assignment,
         (ArgAction::Append, _) => Takes::Values,
         _ => Takes::Value,
-    };
-    let (name, role) = (&field.name, role_of(option));
+    }
+}
+
+/// What a command line would have for one field.
+fn words(option: &Arg, field: &Entry, resolve: &dyn Fn(Role, &str) -> Result<String>) -> Result<Vec<String>> {
+    let (name, role, takes) = (&field.name, role_of(option), takes_of(option));
     if takes == Takes::Assignment && role == Role::Data && !matches!(field.value.shape, Shape::Mapping(_)) {
         return Err(field.value.is_not("names, each with its dataset, such as {orders: orders.csv}"));
     }

@@ -14,6 +14,6 @@ mod table;
 mod totals;
 mod words;
 
-pub use call::{Call, Role};
+pub use call::{Call, Parameter, Role};
 pub use command::Command;
 pub use shared::{OutputFormat, Shared};

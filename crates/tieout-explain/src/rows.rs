@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 pub use tieout_dataset::sample::lot;
 use tieout_dataset::sample::sample_size;
-use tieout_dataset::{Context, Dataset, Held, RowSet, ScanRequest, Selector, View, collect};
+use tieout_dataset::{Context, Dataset, Held, RowSet, Rows, ScanRequest, Selector, View, collect};
 use tieout_model::{Cell, MASKED, Result, Side};
 use tieout_values::show;
 
@@ -40,7 +40,11 @@ impl Sample {
     pub fn of(dataset: &Arc<dyn Dataset>, columns: &[usize], rows: &RowSet, context: &Context) -> Result<Self> {
         let held = fetch(dataset, columns, rows, context)?;
         let positions: Vec<u64> = held.batches().iter().flat_map(|batch| batch.positions.iter()).collect();
-        Ok(Self { columns: held.pick(positions.iter().copied())?.columns()?, positions })
+        let columns = match held.batches() {
+            [batch] => Rows::of(batch, held.schema()).map_err(|error| error.in_file(held.input().name))?.columns,
+            _ => held.pick(positions.iter().copied())?.columns()?,
+        };
+        Ok(Self { columns, positions })
     }
 }
 

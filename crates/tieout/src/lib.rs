@@ -38,6 +38,7 @@ pub mod yaml;
 
 pub use report_file::ReportFile;
 pub use session::Session;
+pub use tables::folder_name;
 pub use tieout_check::RuleFile;
 pub use tieout_dataset as dataset;
 pub use tieout_dataset::arrow;

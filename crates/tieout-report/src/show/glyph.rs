@@ -32,7 +32,8 @@ pub(crate) fn is_invisible(character: char) -> bool {
 /// an ASCII letter into the double of a composed one.
 pub(super) fn is_hidden(text: &str, at: usize, character: char) -> bool {
     let is_poor_base = |base: char| base.is_ascii() || is_invisible(base);
-    is_invisible(character) || (is_combining_mark(character) && text[..at].chars().next_back().is_none_or(is_poor_base))
+    let is_mark = || !character.is_ascii() && is_combining_mark(character);
+    is_invisible(character) || (is_mark() && text[..at].chars().next_back().is_none_or(is_poor_base))
 }
 
 /// The escape for a character, as Python writes it.
@@ -76,6 +77,9 @@ pub(super) fn fitting<'a>(
 
 /// Visible text of about `room` columns at most. The middle goes, since names often differ only at their ends.
 pub(super) fn clipped(text: &str, room: usize) -> String {
+    if text.len() <= room && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
     let all = || glyphs(text, 0..text.len(), |_, _| false);
     if fitting(all(), room).count() == text.chars().count() {
         return all().map(|(_, glyph)| glyph).collect();

@@ -54,8 +54,8 @@ impl Breaks {
     }
 }
 
-/// A table's name as one step of a path, which no other name has.
-fn folder_name(table: &str) -> String {
+/// A table's name as one step of a path, which no other name has. Its breaks are in a folder of that name.
+pub fn folder_name(table: &str) -> String {
     let escape = |letter: char| match letter {
         _ if letter.is_ascii() => utf8_percent_encode(&letter.to_string(), UNSAFE).to_string(),
         _ => letter.to_string(),

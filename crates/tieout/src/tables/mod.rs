@@ -9,6 +9,7 @@ use tieout_model::location::shown;
 use tieout_model::*;
 
 use self::breaks::Breaks;
+pub use self::breaks::folder_name;
 use self::fitting::Fitting;
 use self::holder::{Holder, Table};
 use self::pairs::Pair;
