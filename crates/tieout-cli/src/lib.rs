@@ -22,7 +22,7 @@ pub fn main(words: &[OsString]) -> u8 {
         Err(error) => return output::usage(&error, words),
     };
     let kind = args.command.kind();
-    let report = match args.shared.settings().map(|settings| Session::new(&settings)) {
+    let report = match args.shared.session() {
         Ok(session) => args.shared.report_on(kind, &args.command.inputs(), &session, || run(&args, &session, words)),
         Err(error) => Report::error(kind, &error),
     };

@@ -41,6 +41,12 @@ pub struct Shared {
     /// How many threads work [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Where the work runs: sc://HOST:PORT, or local [default: the Spark cluster that has the data]
+    #[arg(long, global = true, value_name = "ENGINE")]
+    engine: Option<String>,
+    /// Print each statement that goes to a Spark cluster, on standard error
+    #[arg(long, global = true)]
+    explain: bool,
 }
 
 impl Shared {
@@ -55,6 +61,17 @@ impl Shared {
             return Err(Error::new("--memory-limit has no unit").help("write it like 512MB or 4GB"));
         }
         Ok(settings)
+    }
+
+    /// A session with these settings and this engine.
+    pub fn session(&self) -> Result<Session> {
+        self.on_engine(Session::new(&self.settings()?))
+    }
+
+    /// `session` with the engine that was asked for.
+    pub fn on_engine(&self, session: Session) -> Result<Session> {
+        let session = self.engine.as_ref().map_or(Ok(session.clone()), |engine| session.with_engine(engine))?;
+        if self.explain { session.explaining(|statement| eprintln!("{statement};\n")) } else { Ok(session) }
     }
 
     /// Does `work`, and writes its report to each file that was asked for, none of which may be among `inputs`.

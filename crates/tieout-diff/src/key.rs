@@ -26,6 +26,16 @@ struct Part {
     distinct: usize,
 }
 
+impl Plan {
+    /// So many of the source's first rows suggest keys.
+    pub const ROWS_FOR_KEYS: usize = SAMPLE_ROWS;
+}
+
+/// The keys that a diff without one would try, best first. The last is no key.
+pub fn keys_to_try(plan: &Plan, context: &Context) -> Result<Vec<Vec<usize>>> {
+    candidates(plan, &crate::Spellings::guess(plan, context)?.pairings(&[], false), context)
+}
+
 /// The keys to try, best first. The last is no key.
 pub fn candidates(plan: &Plan, pairings: &[Pairing], context: &Context) -> Result<Vec<Vec<usize>>> {
     let parts = parts(plan, pairings, context)?;

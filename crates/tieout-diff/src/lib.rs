@@ -6,6 +6,7 @@
 
 mod attempt;
 mod compare;
+mod counted;
 mod doubts;
 mod engine;
 mod key;
@@ -27,7 +28,8 @@ mod tally;
 mod tangle;
 mod vacant;
 
-pub use key::is_named_like_a_key;
+pub use counted::Counted;
+pub use key::{is_named_like_a_key, keys_to_try};
 pub use paths::{Path, display_names, masked_by};
 pub use plan::{Column, Origin, Plan};
 pub use proven::Proven;

@@ -70,6 +70,8 @@ pub struct Plan {
     pub masked: Sides<Vec<bool>>,
     /// Rows that the datasets lack, since they are known to match.
     pub proven: Option<crate::Proven>,
+    /// Rows that the datasets lack, since a cluster has counted them.
+    pub counted: Option<crate::Counted>,
 }
 
 impl Plan {
@@ -139,7 +141,10 @@ impl Plan {
         let views = Sides::from_fn(|side| {
             Arc::new(view(&origins[side], &columns, side).only(origins[side].rows.clone())) as Arc<dyn Dataset>
         });
-        Ok((Self { origins, columns, views, key, key_origin, only_in, ignored, masked, proven: None }, named))
+        Ok((
+            Self { origins, columns, views, key, key_origin, only_in, ignored, masked, proven: None, counted: None },
+            named,
+        ))
     }
 
     /// The columns, and then the nested fields, that only `side` has.

@@ -45,6 +45,7 @@ pub struct Rereads {
 /// Compares the rows of `plan`. `new_sink` is told a position beyond the last row of each side.
 pub fn diff<S: Sink>(plan: &Plan, context: &Context, new_sink: impl Fn(Sides<u64>) -> S) -> Result<Outcome<S>> {
     let new_sink = |ends| new_sink(plan.proven.map_or(ends, |proven| proven.ends()));
+    let new_sink = |ends| new_sink(plan.counted.as_ref().map_or(ends, |counted| counted.ends(ends)));
     let mut spellings = Spellings::guess(plan, context)?;
     // The last candidate always holds: it is the given key, or none.
     let mut candidates = match &plan.key {
@@ -77,6 +78,7 @@ pub fn diff<S: Sink>(plan: &Plan, context: &Context, new_sink: impl Fn(Sides<u64
             sink: found.sink,
         };
         plan.proven.iter().for_each(|proven| proven.add_to(&mut outcome, plan));
+        plan.counted.iter().for_each(|counted| counted.add_to(&mut outcome, plan));
         return Ok(outcome);
     }
 }

@@ -42,7 +42,8 @@ impl Tally {
         self.cells.get(column).copied().unwrap_or_default()
     }
 
-    fn cells_mut(&mut self, column: usize) -> &mut CellTally {
+    /// The same, to change them.
+    pub fn cells_mut(&mut self, column: usize) -> &mut CellTally {
         if self.cells.len() <= column {
             self.cells.resize(column + 1, CellTally::default());
         }

@@ -6,13 +6,14 @@
 mod breaks;
 mod cause;
 mod collector;
+mod estimate;
 mod report;
 mod row_patterns;
 mod rows;
 mod segment;
 
 use tieout_dataset::Context;
-use tieout_diff::{Outcome, Plan};
+use tieout_diff::{Outcome, Plan, Tally};
 use tieout_model::{DiffRequest, Report, Result, Side};
 use tieout_values::Form;
 
@@ -24,7 +25,8 @@ use crate::collector::Collector;
 pub fn diff(request: &DiffRequest, plan: &Plan, context: &Context) -> Result<Report> {
     let outcome = tieout_diff::diff(plan, context, |ends| Collector::new(ends, plan.columns.len(), request, context))?;
     context.progress().begin("explaining", 0);
-    let case = Case { request, plan, outcome: &outcome, context, exposing: &[] };
+    let whole = plan.counted.as_ref().map_or_else(|| outcome.tally.clone(), |counted| counted.whole(&outcome.tally));
+    let case = Case { request, plan, outcome: &outcome, whole: &whole, context, exposing: &[] };
     let causes = cause::explain(&case)?;
     let exposing = causes.iter().map(|causes| &causes.explainer).filter(|explainer| explainer.exposes_masked_values());
     let case = Case { exposing: &exposing.map(|explainer| explainer.column).collect::<Vec<_>>(), ..case };
@@ -41,6 +43,8 @@ struct Case<'a> {
     request: &'a DiffRequest,
     plan: &'a Plan,
     outcome: &'a Outcome<Collector>,
+    /// The counts of all rows. The outcome's lack the breaks that a cluster only counted.
+    whole: &'a Tally,
     context: &'a Context,
     /// Columns that were found to hold the values of a masked one, and so are masked too.
     exposing: &'a [usize],
@@ -65,7 +69,7 @@ impl<'a> Case<'a> {
 
     /// How many rows one side has.
     fn rows(&self, side: Side) -> u64 {
-        let tally = &self.outcome.tally;
+        let tally = self.whole;
         tally.matched + tally.changed + tally.only_in[side]
     }
 }

@@ -7,13 +7,13 @@ use tieout_model::*;
 use tieout_values::column::type_name;
 
 use crate::cause::{Explained, Label, clipped};
-use crate::{Case, row_patterns, segment};
+use crate::{Case, estimate, row_patterns, segment};
 
 /// A recoding's phrase names so many of its old values.
 const RECODINGS_NAMED: usize = 3;
 
 pub fn build(case: &Case, causes: &[Explained]) -> Result<Report> {
-    let (request, plan, outcome, tally) = (case.request, case.plan, case.outcome, &case.outcome.tally);
+    let (request, plan, outcome, tally) = (case.request, case.plan, case.outcome, case.whole);
     let name = |column: usize| plan.columns[column].name().to_owned();
     let only_in = Sides::from_fn(|side| plan.lone_columns(side, &outcome.pairings));
 
@@ -84,7 +84,7 @@ fn judge(request: &DiffRequest, diff: &mut DiffReport) -> Verdict {
 }
 
 fn counts_of(case: &Case, column: usize) -> ColumnDiff {
-    let (planned, form, cells) = (&case.plan.columns[column], case.form(column), case.outcome.tally.cells(column));
+    let (planned, form, cells) = (&case.plan.columns[column], case.form(column), case.whole.cells(column));
     let mut diff = ColumnDiff::default();
     diff.name = planned.name().to_owned();
     diff.target_name = Some(planned.names.target.clone()).filter(|name| *name != diff.name);
@@ -127,9 +127,12 @@ fn add_causes(case: &Case, causes: &[Explained], columns: &mut [ColumnDiff]) -> 
         let (explainer, masked) = (&explained.explainer, case.is_masked(explained.explainer.column));
         let example = |position: u64| examples.get(&position).cloned().unwrap_or_default();
         let diff = &mut columns[explainer.column];
+        let unseen = estimate::shares(case, explained)?;
         for (&label, count) in &explained.labels {
             let mut cause = CauseCount::default();
             (cause.cause, cause.cells, cause.example) = (explainer.cause(label), count.cells, example(count.first));
+            cause.cells += unseen.get(&label).unwrap_or(&0);
+            cause.estimated = !unseen.is_empty();
             cause.detail = match label {
                 Label::Recoded if !masked => recodings(explained.recodings.iter().map(|count| example(count.first))),
                 _ => explainer.detail(label, masked),
@@ -138,7 +141,7 @@ fn add_causes(case: &Case, causes: &[Explained], columns: &mut [ColumnDiff]) -> 
         }
         diff.causes.sort_by_key(|cause| (std::cmp::Reverse(cause.cells), cause.cause));
         // Under a mask, even how often one value became another says something about the values.
-        for count in explained.commonest.iter().filter(|_| !masked) {
+        for count in explained.commonest.iter().filter(|_| !masked && unseen.is_empty()) {
             let mut change = CommonChange::default();
             (change.cells, change.example) = (count.cells, example(count.first));
             diff.commonest.push(change);

@@ -10,7 +10,7 @@ use crate::Case;
 
 /// The patterns among the rows that only one side has.
 pub fn find(case: &Case) -> Result<Vec<RowPattern>> {
-    let copies = case.outcome.tally.copies;
+    let copies = case.whole.copies;
     let are = |rows: u64, noun: &str, one: &str, many: &str| {
         format!("{} {}", counted(rows, noun), if rows == 1 { one } else { many })
     };
@@ -45,7 +45,7 @@ fn keys_altered(case: &Case) -> Result<u64> {
     let (only_in, key) = (case.outcome.tally.only_in, &case.outcome.key);
     let columns: Vec<usize> = case.columns().filter(|column| !key.contains(column)).collect();
     let fewer = only_in.source.min(only_in.target);
-    if key.is_empty() || columns.is_empty() || fewer == 0 {
+    if key.is_empty() || columns.is_empty() || fewer == 0 || only_in != case.whole.only_in {
         return Ok(0);
     }
     // The fingerprints only suggest an explanation, so they need no fresh seed.

@@ -242,8 +242,11 @@ impl Cause {
 pub struct CauseCount {
     /// The cause.
     pub cause: Cause,
-    /// Exactly how many cells it explains.
+    /// How many cells it explains: exactly, unless `estimated`.
     pub cells: u64,
+    /// Whether that is worked out from a sample, since a cluster found too many changed cells to fetch.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
     /// A phrase that stands alone, such as `cut to 40 characters`, `shifted by -5 hours` or `became NULL`.
     pub detail: String,
     /// The first cell that it explains.
@@ -367,7 +370,7 @@ pub struct Segment {
     /// The condition, in SQL.
     #[serde(rename = "where")]
     pub condition: String,
-    /// Exactly how many of those breaks meet it.
+    /// How many of those breaks meet it: exactly, unless a cluster found too many to fetch.
     pub rows: u64,
     /// The share of all that side's rows that meet it, from 0 to 1.
     pub share_of_all_rows: f64,

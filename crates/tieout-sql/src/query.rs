@@ -26,7 +26,7 @@ use crate::table::Table;
 use crate::{engine, rules};
 
 /// Datasets with the names by which a query knows them.
-type Named = Vec<(String, Arc<dyn Dataset>)>;
+pub(crate) type Named = Vec<(String, Arc<dyn Dataset>)>;
 
 /// Runs one query over `tables`, and over any path that it names in single quotes, which `open` opens.
 ///
@@ -89,27 +89,9 @@ fn run<S: Sink>(
     start: impl Fn(Vec<Field>, &LogicalPlan) -> Result<S> + Sync,
 ) -> Result<(S, Vec<Input>)> {
     engine::run(context, || async {
-        let schemas = read.iter().map(|table| &**table.1.schema());
-        let names = Names::new(tokens, read.iter().map(|table| table.0.clone()).collect(), schemas);
-        let data = if let [(_, only)] = &read[..] { Some(only.input().name) } else { None };
+        let Prepared { mut state, plan, fields, tables } = prepare(tokens, outline, read, mask, context).await?;
+        let data = only_name(read);
         let explain = |error| explain(&error, data.as_deref());
-        let session = SessionContext::new_with_state(engine::session(context).map_err(explain)?);
-
-        let mut tables = Vec::new();
-        for (name, dataset) in read {
-            let masked: Vec<usize> = mask.iter().flat_map(|name| masked_by(name, dataset.schema())).collect();
-            let table = Arc::new(Table::new(dataset.clone(), &names, outline.implies_columns, &masked, context)?);
-            let provider = Arc::new(Provider { table: table.clone(), context: context.clone() });
-            session.register_table(TableReference::bare(names.spell(name)), provider).map_err(explain)?;
-            tables.push(table);
-        }
-
-        let (mut state, (query, headings)) = (session.state(), names.query(tokens)?);
-        let statement = Statement::Statement(Box::new(ast::Statement::Query(Box::new(query))));
-        let plan =
-            state.statement_to_plan(statement).await.map_err(|error| blame_null_word(explain(error), &tables))?;
-        let plan = rules::apply(plan).map_err(explain)?;
-        let fields = fields_of(&plan, &headings);
         let sink = loop {
             context.progress().begin("querying", tables.iter().map(|table| table.dataset.size().rows).sum());
             let result = execute(&state, &plan, start(fields.clone(), &plan)?).await;
@@ -122,6 +104,52 @@ fn run<S: Sink>(
         };
         Ok((sink, tables.iter().map(|table| table.input()).collect()))
     })
+}
+
+/// A query that is ready to run.
+pub(crate) struct Prepared {
+    pub state: SessionState,
+    /// The plan under tieout's rules.
+    pub plan: LogicalPlan,
+    /// The columns of the result.
+    pub fields: Vec<Field>,
+    /// One for each dataset that it reads.
+    pub tables: Vec<Arc<Table>>,
+}
+
+pub(crate) async fn prepare(
+    tokens: &Tokens,
+    outline: &Outline,
+    read: &Named,
+    mask: &[String],
+    context: &Context,
+) -> Result<Prepared> {
+    let schemas = read.iter().map(|table| &**table.1.schema());
+    let names = Names::new(tokens, read.iter().map(|table| table.0.clone()).collect(), schemas);
+    let data = only_name(read);
+    let explain = |error| explain(&error, data.as_deref());
+    let session = SessionContext::new_with_state(engine::session(context).map_err(explain)?);
+
+    let mut tables = Vec::new();
+    for (name, dataset) in read {
+        let masked: Vec<usize> = mask.iter().flat_map(|name| masked_by(name, dataset.schema())).collect();
+        let table = Arc::new(Table::new(dataset.clone(), &names, outline.implies_columns, &masked, context)?);
+        let provider = Arc::new(Provider { table: table.clone(), context: context.clone() });
+        session.register_table(TableReference::bare(names.spell(name)), provider).map_err(explain)?;
+        tables.push(table);
+    }
+
+    let (state, (query, headings)) = (session.state(), names.query(tokens)?);
+    let statement = Statement::Statement(Box::new(ast::Statement::Query(Box::new(query))));
+    let plan = state.statement_to_plan(statement).await.map_err(|error| blame_null_word(explain(error), &tables))?;
+    let plan = rules::apply(plan).map_err(explain)?;
+    let fields = fields_of(&plan, &headings);
+    Ok(Prepared { state, plan, fields, tables })
+}
+
+/// The name of the dataset, if there is just one.
+fn only_name(read: &Named) -> Option<String> {
+    if let [(_, only)] = &read[..] { Some(only.input().name) } else { None }
 }
 
 async fn execute<S: Sink>(state: &SessionState, plan: &LogicalPlan, mut sink: S) -> Planned<S> {
@@ -148,7 +176,11 @@ fn is_path(relation: &ast::Ident) -> bool {
 }
 
 /// The datasets that the query reads, each once.
-fn resolve(outline: &Outline, tables: &Named, open: &dyn Fn(&str) -> Result<Arc<dyn Dataset>>) -> Result<Named> {
+pub(crate) fn resolve(
+    outline: &Outline,
+    tables: &Named,
+    open: &dyn Fn(&str) -> Result<Arc<dyn Dataset>>,
+) -> Result<Named> {
     let given = tables.iter().map(|table| table.0.as_str());
     let repeats = |&(index, name): &(usize, &str)| names::find(name, given.clone().take(index)).is_some();
     if let Some((_, name)) = given.clone().enumerate().find(repeats) {
@@ -177,7 +209,10 @@ fn resolve(outline: &Outline, tables: &Named, open: &dyn Fn(&str) -> Result<Arc<
 }
 
 /// A misspelt mask would hide nothing.
-fn check_mask<'a>(mask: &[String], datasets: impl Iterator<Item = &'a Arc<dyn Dataset>> + Clone) -> Result<()> {
+pub(crate) fn check_mask<'a>(
+    mask: &[String],
+    datasets: impl Iterator<Item = &'a Arc<dyn Dataset>> + Clone,
+) -> Result<()> {
     let is_unknown = |name: &&String| datasets.clone().all(|dataset| masked_by(name, dataset.schema()).is_empty());
     let Some(name) = mask.iter().find(is_unknown) else { return Ok(()) };
     let columns: Vec<String> = datasets.flat_map(|dataset| display_names(dataset.schema())).collect();

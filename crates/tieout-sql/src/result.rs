@@ -19,7 +19,7 @@ use crate::query::Sink;
 use crate::rules::QUOTIENT_PLACES;
 
 /// How many rows a report holds.
-const REPORTED_ROWS: usize = 1000;
+pub const REPORTED_ROWS: usize = 1000;
 
 /// Whether any step of `plan` is `wanted`.
 pub fn has_node(plan: &LogicalPlan, wanted: impl Fn(&LogicalPlan) -> bool) -> bool {

@@ -25,6 +25,7 @@
 //! takes any [`dataset::Dataset`] of your own. Datasets yield Arrow arrays; the version of [`arrow`] may move in any
 //! release, so use it through this crate.
 
+mod cluster;
 mod config;
 mod fetch;
 mod generate;

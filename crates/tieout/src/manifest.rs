@@ -62,6 +62,7 @@ impl Session {
         run(match () {
             () if kafka::handles(location) => Subject::Messages(&messages),
             // A SQLite database without a table's name is a file like any other.
+            () if tieout_spark::handles(location) => Subject::Rows(&open),
             () if tieout_connect::handles(location) && !Path::new(location).is_file() => Subject::Rows(&open),
             () => Subject::Files,
         })

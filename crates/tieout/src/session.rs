@@ -23,6 +23,7 @@ pub struct Session {
     opened: Arc<Mutex<Vec<String>>>,
     /// Datasets that a front end has made, each under a location of its choice.
     given: Vec<(String, Opener)>,
+    pub(crate) engine: tieout_spark::Engine,
     config_file: Option<PathBuf>,
     config: Arc<OnceLock<Result<Config>>>,
 }
@@ -47,6 +48,7 @@ impl Session {
             mask: settings.mask.clone(),
             opened: Arc::default(),
             given: Vec::new(),
+            engine: Default::default(),
             config_file: settings.config.clone(),
             config: Arc::default(),
         }
@@ -98,6 +100,11 @@ impl Session {
         lock(&self.opened).push(location.to_owned());
     }
 
+    /// The locations that have been read.
+    pub(crate) fn opened(&self) -> Vec<String> {
+        lock(&self.opened).clone()
+    }
+
     /// Opens a dataset, without applying its filter.
     pub fn open(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
         if let Some(Opener(open)) = self.given(&data.location) {
@@ -106,6 +113,9 @@ impl Session {
         let mut data = data.clone();
         data.location = self.resolve(&data.location)?;
         self.note_opened(&data.location);
+        if let Some(table) = self.engine.open(&data.location, &data.read, &self.context)? {
+            return Ok(table);
+        }
         if tieout_connect::handles(&data.location) {
             return tieout_connect::open(&data.location, &data.read, &self.context);
         }
@@ -153,8 +163,7 @@ impl Session {
     /// As [`Session::diff`], for datasets that are already open. The request's locations are not used.
     pub fn diff_datasets(&self, request: &DiffRequest, datasets: Sides<Arc<dyn Dataset>>) -> Result<Report> {
         let filters = Sides { source: &request.source.filter, target: &request.target.filter };
-        let plan = self.plan(request, datasets)?;
-        let mut report = tieout_explain::diff(request, &plan, &self.context)?;
+        let mut report = self.diff_anywhere(request, datasets)?;
         if let Findings::Diff(diff) = &mut report.findings {
             Sides { source: diff.source.filter, target: diff.target.filter } =
                 filters.map(|filter| filter.as_deref().map(|filter| self.shown(filter)));
@@ -199,7 +208,7 @@ impl Session {
             data.read = request.read.clone();
             self.open(&data)
         };
-        let findings = tieout_sql::query(request, tables, &open, &self.mask, &self.context)?;
+        let findings = self.sql_anywhere(request, tables, &open)?;
         Ok(Report::new(ReportKind::Sql, Verdict::Pass, Findings::Sql(findings)))
     }
 

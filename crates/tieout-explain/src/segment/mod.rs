@@ -15,6 +15,7 @@ use self::condition::{Condition, Feature};
 use self::files::Files;
 use self::search::{Found, Table};
 use crate::Case;
+use crate::estimate::scaled;
 use crate::rows::{Sample, sampler};
 
 /// Fewer breaks than this concentrate anywhere by chance.
@@ -30,6 +31,8 @@ struct Breaks<'a> {
     column: Option<usize>,
     rows: &'a RowSet,
     count: u64,
+    /// The same with those that a cluster only counted.
+    whole: u64,
 }
 
 /// The segments of each kind of break.
@@ -40,7 +43,8 @@ pub fn find(case: &Case) -> Result<Vec<Segment>> {
     let mut changed: Vec<usize> = case.columns().filter(|&column| case.changed_cells(column) > 0).collect();
     let only_column = changed.first().copied().filter(|_| changed.len() == 1);
     changed.retain(|&column| {
-        case.changed_cells(column) < tally.changed && may_concentrate(Side::Source, case.changed_cells(column))
+        let cells = case.whole.cells(column).changed;
+        cells < case.whole.changed && may_concentrate(Side::Source, cells)
     });
     changed.sort_by_key(|&column| std::cmp::Reverse(case.changed_cells(column)));
     let rows_of = |&column: &usize| {
@@ -56,19 +60,27 @@ pub fn find(case: &Case) -> Result<Vec<Segment>> {
         column: None,
         rows: &sink.only_in[side],
         count: tally.only_in[side],
+        whole: case.whole.only_in[side],
     });
-    let whole = Breaks { kind: BreakKind::Changed, column: None, rows: &sink.changed.source, count: tally.changed };
+    let whole = Breaks {
+        kind: BreakKind::Changed,
+        column: None,
+        rows: &sink.changed.source,
+        count: tally.changed,
+        whole: case.whole.changed,
+    };
     let by_column = apart.iter().map(|(column, rows)| Breaks {
         kind: BreakKind::Changed,
         column: Some(*column),
         rows,
         count: case.changed_cells(*column),
+        whole: case.whole.cells(*column).changed,
     });
     let sets: Vec<Breaks> = only_in
         .into_iter()
         .chain([whole])
         .chain(by_column)
-        .filter(|set| may_concentrate(set.kind.side(), set.count))
+        .filter(|set| set.count >= LEAST_BREAKS && may_concentrate(set.kind.side(), set.whole))
         .collect();
 
     let by_side = case.context.each(2, Vec::new, |found, index| {
@@ -148,14 +160,14 @@ fn of_side<'s>(
             let is_exact = sampled == set.count && (found.breaks as u64 == sampled || found.range().is_none());
             let rows =
                 if is_exact { found.breaks as u64 } else { count_exactly(case, set, files, &mut found, sampled)? };
-            let others = case.rows(side) - set.count;
+            let (rows, others) = (scaled(rows, set.count, set.whole), case.rows(side) - set.whole);
             let mut segment = Segment::default();
             segment.breaks = set.kind;
             segment.column = set.column.map(|column| case.plan.columns[column].name().to_owned());
             segment.condition =
                 found.conditions.iter().map(|condition| condition.to_sql(case, side)).collect::<Vec<_>>().join(" AND ");
             segment.rows = rows;
-            segment.estimated = controls < others;
+            segment.estimated = controls < others || set.count < set.whole;
             let alike = (found.controls as f64 * others as f64 / controls.max(1) as f64).min(others as f64);
             segment.share_of_all_rows = (rows as f64 + alike) / case.rows(side) as f64;
             segments.push((set, segment));

@@ -35,7 +35,7 @@ pub(super) fn reading<'a>(inputs: &[(Phrase<'a>, &'a Input)]) -> Option<Table<'a
 pub(super) fn unit(input: &Input) -> &'static str {
     match &*input.format {
         "parquet" | "delta" | "avro" | "orc" | "arrow" | "xlsx" | "xlsb" | "xls" | "ods" => "row",
-        "sqlite" | "mongodb" | "adbc" | "odbc" => "row",
+        "sqlite" | "mongodb" | "adbc" | "odbc" | "spark" => "row",
         "kafka" => "offset",
         _ => "line",
     }
@@ -48,5 +48,10 @@ pub(super) fn position(place: &Place) -> Phrase<'_> {
 
 /// `line 12`, or `row 12 of part-1.parquet`.
 pub(super) fn place<'a>(input: &Input, place: &'a Place) -> Phrase<'a> {
-    phrase![unit(input), " ", position(place)]
+    if is_placed(input, place) { phrase![unit(input), " ", position(place)] } else { "on the cluster".into() }
+}
+
+/// Rows that a cluster has worked on stand in no order.
+pub(super) fn is_placed(input: &Input, place: &Place) -> bool {
+    input.format != "spark" || place.line > 0
 }

@@ -17,6 +17,8 @@ use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::planner::TypePlanner;
 use datafusion::sql::sqlparser::ast;
 
+pub use self::arithmetic::Arithmetic;
+pub use self::convert::{Cause, Convert};
 pub use self::rewrite::{apply, apply_to};
 use crate::error::Planned;
 use crate::types::unnamed;

@@ -185,6 +185,10 @@ impl Planner {
         Ok(Self { table, names, state: engine::session(context)?, scan })
     }
 
+    pub fn schema(&self) -> &DFSchemaRef {
+        self.scan.schema()
+    }
+
     /// The condition on single rows that `text` is, under tieout's rules.
     pub fn condition(&self, text: &str) -> Planned<Expr> {
         let expr = self.plan(self.parse(text)?.ok_or_else(|| carry(one_row_only()))?)?;

@@ -61,11 +61,12 @@ enum Content {
 
 /// The address, and the schema before `.*`, of a location that means many tables of a database.
 fn database_of(location: &str) -> Option<(String, Vec<String>)> {
-    let Location { address, choice, .. } =
-        Location::parse(location).ok().filter(|_| tieout_connect::has_tables(location))?;
+    let Location { address, choice, .. } = Location::parse(location)
+        .ok()
+        .filter(|_| tieout_connect::has_tables(location) || tieout_spark::handles(location))?;
     match choice {
         Choice::Whole => Some((address, Vec::new())),
-        Choice::Table(name) if location.ends_with('*') && name.name() == "*" => {
+        Choice::Table(name) if location.ends_with('*') && name.name() == "*" && !location.contains("#/") => {
             Some((address, name.parts().split_last()?.1.to_vec()))
         }
         _ => None,
@@ -82,6 +83,9 @@ impl Holder {
         let name = shown(location);
         session.note_opened(location);
         let content = match database_of(location) {
+            Some((address, schema)) if tieout_spark::handles(&address) => {
+                Content::Database { database: session.engine.catalog(&address, &session.context)?, address, schema }
+            }
             Some((address, schema)) => {
                 Content::Database { database: tieout_connect::connect(&address, &session.context)?, address, schema }
             }

@@ -41,7 +41,8 @@ impl<'a> Changes<'a> {
         } else {
             row.extend(Side::BOTH.map(|side| Piece::ChangedCell(values(example), side).into()));
             row.extend((!self.diff.key.is_empty()).then(|| key_values(self.diff, &example.key)));
-            row.extend(Side::BOTH.map(|side| input::position(&example.at[side])));
+            let placed = |side| Some(&example.at[side]).filter(|at| input::is_placed(input_of(self.diff, side), at));
+            row.extend(Side::BOTH.map(|side| placed(side).map(input::position).into()));
         }
         self.rows.push(row);
     }

@@ -19,6 +19,8 @@ pub(super) fn all(diff: &DiffReport) -> Vec<Phrase<'_>> {
     notes.extend(tolerances(diff));
     notes.extend(cells(diff, "tolerated", |column| column.tolerated));
     notes.extend(cells(diff, "respelled (one value, written two ways)", |column| column.respelled));
+    let estimated = diff.columns.iter().filter(|column| column.causes.iter().any(|cause| cause.estimated));
+    notes.extend(listed("causes estimated from a sample", estimated.map(|column| Piece::Name(&column.name).into())));
     notes.extend(renamings(diff));
     notes.extend(types(diff));
     notes.extend(Side::BOTH.into_iter().filter_map(|side| repeated_keys(diff, side)));

@@ -1,0 +1,182 @@
+//! The rows of one statement, which go on where they stopped if the connection is lost.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
+use arrow::ipc::reader::StreamReader;
+use tieout_dataset::storage::lock;
+use tieout_dataset::{Context, arrow_error};
+use tieout_model::{Error, Result};
+use tonic::{Status, Streaming};
+use tonic_prost::{ProstCodec, prost};
+
+use super::messages::*;
+use super::{Cluster, channel, is_lost, uuid};
+
+/// A server ends each stream after two minutes, so one that is silent for longer is lost.
+const SILENCE: Duration = Duration::from_secs(180);
+const PAUSE: Duration = Duration::from_millis(300);
+
+/// What Spark declares about a column, where Arrow cannot say it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Declared {
+    Plain,
+    /// `CHAR(n)`.
+    Padded,
+    Variant,
+}
+
+/// A running statement. To drop it cancels its job.
+pub struct Results {
+    cluster: Arc<Cluster>,
+    context: Context,
+    request: Execute,
+    stream: Option<Streaming<Executed>>,
+    /// Whether the server may have the statement already.
+    sent: bool,
+    last_response: Option<String>,
+    rows: u64,
+    complete: bool,
+    /// One for each column, once the first batch has come.
+    pub declared: Vec<Declared>,
+}
+
+impl Results {
+    pub(super) fn start(cluster: Arc<Cluster>, plan: Plan, context: &Context) -> Result<Self> {
+        let request = Execute {
+            session: cluster.session.clone(),
+            user: cluster.user(),
+            plan: Some(plan),
+            client: cluster.address.agent.clone(),
+            option: Some(RequestOption { reattach: Some(Reattachable { on: true }) }),
+            operation: uuid()?,
+            server_session: cluster.server_session.clone(),
+        };
+        let (context, declared) = (context.clone(), Vec::new());
+        Ok(Self {
+            cluster,
+            context,
+            request,
+            stream: None,
+            sent: false,
+            last_response: None,
+            rows: 0,
+            complete: false,
+            declared,
+        })
+    }
+
+    /// All rows as one batch. For results that are known to be small.
+    pub fn whole(&mut self) -> Result<RecordBatch> {
+        let batches = self.by_ref().collect::<Result<Vec<_>>>()?;
+        let first = batches.first().ok_or_else(|| Error::new("Spark sent a result without columns"))?;
+        concat_batches(&first.schema(), &batches).map_err(arrow_error)
+    }
+
+    async fn attach<M: prost::Message + 'static>(
+        cluster: &Cluster,
+        method: &str,
+        message: M,
+    ) -> Result<Streaming<Executed>, Status> {
+        let (mut channel, request, path) = cluster.prepare(method, message);
+        Ok(channel.server_streaming(request, path, ProstCodec::default()).await?.into_inner())
+    }
+
+    /// The next response, or `None` where the server has ended this stream of them.
+    async fn receive(&mut self) -> Result<Option<Executed>, Status> {
+        let Execute { session, user, operation, .. } = &self.request;
+        let stream = match &mut self.stream {
+            Some(stream) => stream,
+            none if std::mem::replace(&mut self.sent, true) => {
+                let (session, user, operation) = (session.clone(), user.clone(), operation.clone());
+                let request = Reattach { session, user, operation, after: self.last_response.clone() };
+                none.insert(Self::attach(&self.cluster, "ReattachExecute", request).await?)
+            }
+            none => none.insert(Self::attach(&self.cluster, "ExecutePlan", self.request.clone()).await?),
+        };
+        stream.message().await
+    }
+
+    fn response(&mut self) -> Result<Executed> {
+        let (cluster, context, mut lost_at) = (self.cluster.clone(), self.context.clone(), None);
+        loop {
+            let patience = if lost_at.is_some() { cluster.limits().retry.max(PAUSE) } else { SILENCE };
+            let status = match cluster.wait(self.receive(), patience, &context)? {
+                Ok(Some(response)) => return Ok(response),
+                Ok(None) => {
+                    (self.stream, lost_at) = (None, None);
+                    continue;
+                }
+                Err(status) => status,
+            };
+            // A stream that is open again may well be silent, while the job runs.
+            if lost_at.is_some() && self.stream.is_some() && status.message() == super::SILENT {
+                lost_at = None;
+                continue;
+            }
+            self.stream = None;
+            if self.last_response.is_none() && status.message().contains("INVALID_HANDLE.OPERATION_NOT_FOUND") {
+                self.sent = false;
+            } else if !is_lost(&status) {
+                return Err(cluster.refusal(&status, &context));
+            }
+            if lost_at.get_or_insert_with(Instant::now).elapsed() >= cluster.limits().retry {
+                return Err(cluster.refusal(&status, &context).help("run again once the server is back"));
+            }
+            std::thread::sleep(PAUSE);
+            *lock(&cluster.channel) = channel(&cluster.address)?;
+        }
+    }
+
+    fn batch(&mut self) -> Result<Option<RecordBatch>> {
+        while !self.complete {
+            let Executed { batch, schema, response, complete } = self.response()?;
+            (self.last_response, self.complete) = (Some(response), complete.is_some());
+            if let Some(columns) = schema.and_then(|schema| schema.members) {
+                self.declared = columns.members.iter().map(declared).collect();
+            }
+            let Some(ArrowBatch { rows, data, start }) = batch else { continue };
+            let damaged = |why: String| Error::new(format!("the rows that Spark sent cannot be read: {why}"));
+            let reader = StreamReader::try_new(&data[..], None).map_err(|error| damaged(error.to_string()))?;
+            let schema = reader.schema();
+            let batch = reader.collect::<Result<Vec<_>, _>>().and_then(|batches| concat_batches(&schema, &batches));
+            let batch = batch.map_err(|error| damaged(error.to_string()))?;
+            if batch.num_rows() as u64 != rows || start.is_some_and(|start| start != self.rows) {
+                return Err(damaged("some are missing, or came twice".to_owned()));
+            }
+            self.rows += rows;
+            return Ok(Some(batch));
+        }
+        Ok(None)
+    }
+}
+
+fn declared(member: &Member) -> Declared {
+    match &member.data_type {
+        Some(DataType { variant: Some(_), .. }) => Declared::Variant,
+        Some(DataType { char: Some(_), .. }) => Declared::Padded,
+        _ if member.metadata.contains(r#""__CHAR_VARCHAR_TYPE_STRING":"char("#) => Declared::Padded,
+        _ => Declared::Plain,
+    }
+}
+
+impl Iterator for Results {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.batch().inspect_err(|_| self.complete = true).transpose()
+    }
+}
+
+impl Drop for Results {
+    fn drop(&mut self) {
+        let Execute { session, user, operation, .. } = std::mem::take(&mut self.request);
+        let request = ReleaseExecute { session, user, operation, all: Some(Nothing {}) };
+        // Nothing waits for the answer: the end of the session releases whatever this did not.
+        if let Some(runtime) = self.cluster.runtime.as_ref().filter(|_| self.sent) {
+            runtime.spawn(self.cluster.call::<_, Nothing>("ReleaseExecute", request));
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Handing work to a Spark cluster.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tieout_dataset::{Dataset, spool};
+use tieout_diff::Origin;
+use tieout_model::*;
+use tieout_spark::{Attempt, Folder, Ran, filtered, holds};
+
+use crate::Session;
+
+type Named = Vec<(String, Arc<dyn Dataset>)>;
+
+impl Session {
+    /// The same session with its work done by `engine`: a Spark cluster such as `sc://host:15002`, the name that
+    /// `tieout.yml` gives one, or `local`. By default work runs on a cluster if its data is there.
+    pub fn with_engine(&self, engine: &str) -> Result<Self> {
+        let named = if engine == tieout_spark::LOCAL { engine.to_owned() } else { self.resolve(engine)? };
+        let mut session = self.clone();
+        session.engine = session.engine.named(&named)?;
+        Ok(session)
+    }
+
+    /// The same session, which gives `listener` each statement before it goes to a cluster.
+    pub fn explaining(&self, listener: impl Fn(&str) + Send + Sync + 'static) -> Result<Self> {
+        if !self.mask.is_empty() {
+            return Err(Error::new("--explain could show masked values").help("leave out --explain or --mask"));
+        }
+        let mut session = self.clone();
+        session.engine = session.engine.explaining(listener);
+        Ok(session)
+    }
+
+    /// Does the work `there`, if any of `datasets` is on a cluster and it can be done there. Otherwise does it `here`.
+    pub(crate) fn either(
+        &self,
+        datasets: &[&dyn Dataset],
+        there: impl FnOnce() -> Attempt<Report>,
+        here: impl FnOnce() -> Result<Report>,
+    ) -> Result<Report> {
+        let why = match self.engine.run(datasets, &self.context, there)? {
+            Ran::There(report) => return Ok(report),
+            Ran::Not(why) => why,
+        };
+        let mut report = here()?;
+        let input = match &mut report.findings {
+            Findings::Diff(diff) if diff.source.format != "spark" && diff.target.format == "spark" => {
+                Some(&mut diff.target)
+            }
+            Findings::Diff(diff) => Some(&mut diff.source),
+            Findings::Totals(totals) => Some(&mut totals.source),
+            Findings::Check(check) => Some(&mut check.data),
+            Findings::Profile(profile) => Some(&mut profile.data),
+            Findings::Dedupe(dedupe) => Some(&mut dedupe.data),
+            Findings::Sql(sql) => sql.inputs.first_mut(),
+            _ => None,
+        };
+        input.into_iter().for_each(|input| input.notes.extend(why.clone()));
+        Ok(report)
+    }
+
+    /// The output that `path` names, if it is for a cluster to write.
+    pub(crate) fn output_on_cluster(&self, path: Option<&Path>) -> Result<Option<Folder>> {
+        let Some(written) = path.and_then(Path::to_str).filter(|path| path.contains('#')) else { return Ok(None) };
+        self.engine.output(&self.resolve(written)?, &self.opened(), &self.context)
+    }
+
+    /// The rows of `dataset` that meet a `filter`, which its cluster applies if it has one.
+    pub(crate) fn origin_anywhere(&self, dataset: &Arc<dyn Dataset>, filter: Option<&str>) -> Attempt<Origin> {
+        match holds(&**dataset) {
+            true => Ok(filtered(dataset, filter, &self.context)?.into()),
+            false => Ok(self.origin(dataset.clone(), filter)?),
+        }
+    }
+
+    /// Copies each dataset that can be read only once and stands beside one on a cluster, since work that the cluster
+    /// turns down has to read it again.
+    pub(crate) fn beside_cluster(&self, mut datasets: Vec<&mut Arc<dyn Dataset>>) -> Result<()> {
+        if datasets.iter().any(|dataset| holds(&***dataset)) {
+            for dataset in datasets.iter_mut().filter(|dataset| !holds(&****dataset)) {
+                **dataset = spool(dataset.clone(), &self.context)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A diff, wherever it runs and wherever its breaks go.
+    pub(crate) fn diff_anywhere(&self, request: &DiffRequest, mut datasets: Sides<Arc<dyn Dataset>>) -> Result<Report> {
+        let (filters, folder) = (Sides { source: &request.source, target: &request.target }, request.breaks.as_deref());
+        let folder = self.output_on_cluster(folder)?;
+        self.beside_cluster(vec![&mut datasets.source, &mut datasets.target])?;
+        let there = || {
+            let origins =
+                Sides::try_from_fn(|side| self.origin_anywhere(&datasets[side], filters[side].filter.as_deref()))?;
+            tieout_spark::diff(request, &origins, folder.as_ref(), &self.mask, &self.context)
+        };
+        let run = |request: &DiffRequest| {
+            tieout_explain::diff(request, &self.plan(request, datasets.clone())?, &self.context)
+        };
+        let here = || {
+            let Some(folder) = &folder else { return run(request) };
+            let mut report = folder.fill(&tieout_explain::BREAK_FILES, |scratch| {
+                let mut request = request.clone();
+                request.breaks = Some(scratch.to_owned());
+                run(&request)
+            })?;
+            if let Findings::Diff(diff) = &mut report.findings {
+                diff.breaks = Some(folder.name.clone());
+            }
+            Ok(report)
+        };
+        self.either(&[&*datasets.source, &*datasets.target], there, here)
+    }
+
+    /// The result of a query as a dataset of the cluster that has its tables. If that is not to be, `tables` become
+    /// the ones that it reads.
+    pub(crate) fn query_on_cluster(
+        &self,
+        name: &str,
+        query: &str,
+        tables: &mut Named,
+        open: &Open,
+        mask: &[String],
+    ) -> Result<Ran<Arc<dyn Dataset>>> {
+        let read = tieout_sql::spark::tables_of(query, tables.clone(), open, mask)?;
+        let is_new = |table: &&(String, _)| tables.iter().all(|known| known.0 != table.0);
+        let opened: Named = read.iter().filter(is_new).cloned().collect();
+        tables.extend(opened);
+        let is_read = |name: &String| read.iter().any(|table| table.0 == *name);
+        self.beside_cluster(tables.iter_mut().filter(|table| is_read(&table.0)).map(|table| &mut table.1).collect())?;
+        let read: Named = tables.iter().filter(|table| is_read(&table.0)).cloned().collect();
+        let datasets: Vec<&dyn Dataset> = read.iter().map(|table| &*table.1).collect();
+        self.engine.run(&datasets, &self.context, || tieout_spark::query(query, &read, name, mask, &self.context))
+    }
+
+    /// Runs a query on the cluster that has its tables, or else here.
+    pub(crate) fn sql_anywhere(&self, request: &SqlRequest, mut tables: Named, open: &Open) -> Result<SqlReport> {
+        let ran = self.query_on_cluster("the query", &request.query, &mut tables, open, &self.mask)?;
+        let folder = self.output_on_cluster(request.out.as_deref())?;
+        let result = match ran {
+            Ran::There(result) => result,
+            Ran::Not(_) if folder.is_some() => {
+                return Err(Error::new("only a query that runs on a cluster can write there").help("give --out a file"));
+            }
+            Ran::Not(why) => {
+                let mut report = tieout_sql::query(request, tables, open, &self.mask, &self.context)?;
+                report.inputs.iter_mut().take(1).for_each(|input| input.notes.extend(why.clone()));
+                return Ok(report);
+            }
+        };
+        let mut report = tieout_spark::answer(request, &result, folder.as_ref(), &self.context)?;
+        report.inputs = tables.iter().map(|table| table.1.input()).collect();
+        Ok(report)
+    }
+}
+
+/// Opens a path that a query names.
+type Open<'a> = dyn Fn(&str) -> Result<Arc<dyn Dataset>> + 'a;
