@@ -8,12 +8,7 @@ install() {
 
 start() {
     certificates
-    cat >init.sql <<'SQL'
-create user tieout@'127.0.0.1' identified by 'tieout-test-secret';
-grant all on *.* to tieout@'127.0.0.1' with grant option;
-create database tieout;
-set global sql_select_limit = 3;
-SQL
+    mysql_account
     local options=(--no-defaults --datadir="$data/db" --user="$(id -un)" --skip-name-resolve)
     mariadb-install-db "${options[@]}" --skip-test-db >>log 2>&1
     launch /usr/sbin/mariadbd "${options[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$data/socket" \

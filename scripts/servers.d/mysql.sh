@@ -9,12 +9,7 @@ install() {
 
 start() {
     certificates
-    cat >init.sql <<'SQL'
-create user tieout@'127.0.0.1' identified by 'tieout-test-secret';
-grant all on *.* to tieout@'127.0.0.1' with grant option;
-create database tieout;
-set global sql_select_limit = 3;
-SQL
+    mysql_account
     local server=("$home/conda/bin/mysqld" --no-defaults --datadir="$data/db" --user="$(id -un)" --skip-name-resolve)
     "${server[@]}" --initialize >>log 2>&1
     launch "${server[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$data/socket" --mysqlx=off \

@@ -6,7 +6,7 @@ use tieout::{Report, ReportKind, Result, Session};
 use crate::check::CheckArgs;
 use crate::diff::DiffArgs;
 use crate::generate::GenerateArgs;
-use crate::manifest::ManifestCommand;
+use crate::manifest::{MANIFEST_EXAMPLES, ManifestCommand};
 use crate::profile::ProfileArgs;
 use crate::table::{DedupeArgs, SqlArgs};
 use crate::totals::TotalsArgs;
@@ -22,7 +22,7 @@ pub enum Command {
     /// Reconcile the row counts, NULL counts and sums of two datasets
     Totals(Box<TotalsArgs>),
     /// Prove that files, rows or messages arrived whole
-    #[command(subcommand)]
+    #[command(subcommand, after_help = MANIFEST_EXAMPLES)]
     Manifest(ManifestCommand),
     /// Check data against quality rules
     Check(CheckArgs),

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use tieout::{DiffRequest, Result};
 
+use crate::sides::{Filters, Given, Pairing, Reading};
+
 const EXAMPLES: &str = "Examples:
   tieout diff before.csv after.parquet
   tieout diff before.csv after.csv --key id --ignore loaded_at --abs-tol amount=0.01
@@ -29,28 +31,14 @@ pub struct DiffArgs {
     /// Use no key: every copy of a row counts
     #[arg(long, conflicts_with = "key", help_heading = "Rows")]
     no_key: bool,
-    /// Compare only the rows that meet a SQL condition
-    #[arg(long = "where", value_name = "SQL", help_heading = "Rows", allow_hyphen_values = true)]
-    filter: Option<String>,
-    /// The same, for the source only
-    #[arg(long, value_name = "SQL", help_heading = "Rows", allow_hyphen_values = true)]
-    where_source: Option<String>,
-    /// The same, for the target only
-    #[arg(long, value_name = "SQL", help_heading = "Rows", allow_hyphen_values = true)]
-    where_target: Option<String>,
+    #[command(flatten)]
+    filters: Filters,
 
     /// Compare only these columns, and the key
     #[arg(long, value_name = "COLS", help_heading = "Columns")]
     columns: Vec<String>,
-    /// Leave these columns out
-    #[arg(long, value_name = "COLS", help_heading = "Columns")]
-    ignore: Vec<String>,
-    /// Pair a source column with a target column of another name
-    #[arg(long, value_name = "SOURCE=TARGET", help_heading = "Columns")]
-    map: Vec<String>,
-    /// Read a column of text as text, integer, number, boolean, date, timestamp, time, uuid or json
-    #[arg(long = "type", value_name = "COL=TYPE", help_heading = "Columns")]
-    types: Vec<String>,
+    #[command(flatten)]
+    pairing: Pairing,
     /// Accept declared types of different kinds
     #[arg(long, help_heading = "Columns")]
     ignore_types: bool,
@@ -90,16 +78,8 @@ pub struct DiffArgs {
     #[arg(long, value_name = "DIR", help_heading = "Verdict")]
     breaks: Option<PathBuf>,
 
-    /// Set a reading option: format, delimiter, quote, escape, header, names, skip, footer, nulls, encoding,
-    /// decimal, date-format or timezone
-    #[arg(long, value_name = "NAME=VALUE", help_heading = "Reading")]
-    read: Vec<String>,
-    /// The same, for the source only
-    #[arg(long, value_name = "NAME=VALUE", help_heading = "Reading")]
-    read_source: Vec<String>,
-    /// The same, for the target only
-    #[arg(long, value_name = "NAME=VALUE", help_heading = "Reading")]
-    read_target: Vec<String>,
+    #[command(flatten)]
+    reading: Reading,
     /// Between two databases, fetch only rows whose checksums differ [default: where that measures quicker]
     #[arg(long, help_heading = "Reading")]
     narrow: bool,
@@ -110,22 +90,16 @@ pub struct DiffArgs {
 
 impl DiffArgs {
     pub fn filters(&self) -> Vec<&str> {
-        [&self.filter, &self.where_source, &self.where_target].into_iter().flatten().map(String::as_str).collect()
+        self.filters.sql().collect()
     }
 
     pub fn request(&self) -> Result<DiffRequest> {
         let on = |is_on: bool| Vec::from_iter(is_on.then(|| "true".to_owned()));
-        let given: [(&str, &[String]); _] = [
+        let given: [Given; _] = [
             ("tables", &self.tables),
             ("key", &self.key),
             ("no-key", &on(self.no_key)),
-            ("where", self.filter.as_slice()),
-            ("where-source", self.where_source.as_slice()),
-            ("where-target", self.where_target.as_slice()),
             ("columns", &self.columns),
-            ("ignore", &self.ignore),
-            ("map", &self.map),
-            ("type", &self.types),
             ("ignore-types", &on(self.ignore_types)),
             ("abs-tol", &self.abs_tol),
             ("rel-tol", &self.rel_tol),
@@ -136,14 +110,12 @@ impl DiffArgs {
             ("allow", self.allow.as_slice()),
             ("allow-empty", &on(self.allow_empty)),
             ("remigrate-from", std::slice::from_ref(&self.remigrate_from)),
-            ("read", &self.read),
-            ("read-source", &self.read_source),
-            ("read-target", &self.read_target),
             ("narrow", &on(self.narrow)),
             ("no-narrow", &on(self.no_narrow)),
         ];
         let mut request = DiffRequest::new(&*self.source, &*self.target);
-        for (name, values) in given {
+        let shared = [self.filters.given(), self.pairing.given(), self.reading.given()];
+        for (name, values) in shared.concat().into_iter().chain(given) {
             values.iter().try_for_each(|value| request.set(name, value))?;
         }
         request.examples = self.examples;

@@ -10,6 +10,7 @@ mod generate;
 mod manifest;
 mod profile;
 mod shared;
+mod sides;
 mod table;
 mod totals;
 mod words;

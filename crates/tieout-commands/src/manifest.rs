@@ -6,6 +6,10 @@ use tieout::{Report, Result, Session, VerifyManifestRequest, WriteManifestReques
 
 use crate::words::columns;
 
+pub const MANIFEST_EXAMPLES: &str = "Examples:
+  tieout manifest write exports/ manifest.json
+  tieout manifest verify landing/ manifest.json";
+
 const EXAMPLES: &str = "Examples:
   tieout manifest verify landing/ manifest.json --wait 30m
   tieout manifest verify landing/ SHA256SUMS

@@ -2,6 +2,8 @@
 
 use tieout::{Result, TotalsRequest};
 
+use crate::sides::{Filters, Given, Pairing, Reading};
+
 const EXAMPLES: &str = "Examples:
   tieout totals before.csv after.parquet
   tieout totals before.csv after.parquet --by region,day --sum amount --abs-tol 0.01
@@ -21,15 +23,8 @@ pub struct TotalsArgs {
     /// The rows that were kept out of the target: each total of the source must be the target's plus theirs
     #[arg(long, value_name = "DATA", help_heading = "Rows")]
     rejects: Option<String>,
-    /// Count only the rows that meet a SQL condition
-    #[arg(long = "where", value_name = "SQL", help_heading = "Rows", allow_hyphen_values = true)]
-    filter: Option<String>,
-    /// The same, for the source only
-    #[arg(long, value_name = "SQL", help_heading = "Rows", allow_hyphen_values = true)]
-    where_source: Option<String>,
-    /// The same, for the target only
-    #[arg(long, value_name = "SQL", help_heading = "Rows", allow_hyphen_values = true)]
-    where_target: Option<String>,
+    #[command(flatten)]
+    filters: Filters,
     /// The same, for the rejects only
     #[arg(long, value_name = "SQL", help_heading = "Rows", allow_hyphen_values = true, requires = "rejects")]
     where_rejects: Option<String>,
@@ -40,15 +35,8 @@ pub struct TotalsArgs {
     /// Reconcile only these columns, and those of --by and --sum
     #[arg(long, value_name = "COLS", help_heading = "Columns")]
     columns: Vec<String>,
-    /// Leave these columns out
-    #[arg(long, value_name = "COLS", help_heading = "Columns")]
-    ignore: Vec<String>,
-    /// Pair a source column with a target column of another name
-    #[arg(long, value_name = "SOURCE=TARGET", help_heading = "Columns")]
-    map: Vec<String>,
-    /// Say what a column of text holds, as for diff
-    #[arg(long = "type", value_name = "COL=TYPE", help_heading = "Columns")]
-    types: Vec<String>,
+    #[command(flatten)]
+    pairing: Pairing,
 
     /// Let each sum differ by up to X
     #[arg(long, value_name = "[COL=]X", help_heading = "Verdict")]
@@ -63,15 +51,8 @@ pub struct TotalsArgs {
     #[arg(long, value_name = "N", default_value_t = 100, help_heading = "Verdict")]
     examples: usize,
 
-    /// Set a reading option for every dataset, as for diff
-    #[arg(long, value_name = "NAME=VALUE", help_heading = "Reading")]
-    read: Vec<String>,
-    /// The same, for the source only
-    #[arg(long, value_name = "NAME=VALUE", help_heading = "Reading")]
-    read_source: Vec<String>,
-    /// The same, for the target only
-    #[arg(long, value_name = "NAME=VALUE", help_heading = "Reading")]
-    read_target: Vec<String>,
+    #[command(flatten)]
+    reading: Reading,
     /// The same, for the rejects only
     #[arg(long, value_name = "NAME=VALUE", help_heading = "Reading", requires = "rejects")]
     read_rejects: Vec<String>,
@@ -83,32 +64,24 @@ impl TotalsArgs {
     }
 
     pub fn filters(&self) -> Vec<&str> {
-        let filters = [&self.filter, &self.where_source, &self.where_target, &self.where_rejects];
-        filters.into_iter().filter_map(Option::as_deref).collect()
+        self.filters.sql().chain(self.where_rejects.as_deref()).collect()
     }
 
     pub fn request(&self) -> Result<TotalsRequest> {
-        let given: [(&str, &[String]); _] = [
+        let given: [Given; _] = [
             ("rejects", self.rejects.as_slice()),
             ("by", &self.by),
-            ("where", self.filter.as_slice()),
-            ("where-source", self.where_source.as_slice()),
-            ("where-target", self.where_target.as_slice()),
-            ("where-rejects", self.where_rejects.as_slice()),
             ("sum", &self.sum),
             ("columns", &self.columns),
-            ("ignore", &self.ignore),
-            ("map", &self.map),
-            ("type", &self.types),
             ("abs-tol", &self.abs_tol),
             ("rel-tol", &self.rel_tol),
-            ("read", &self.read),
-            ("read-source", &self.read_source),
-            ("read-target", &self.read_target),
-            ("read-rejects", &self.read_rejects),
         ];
+        // An option for one dataset comes after that for all.
+        let for_rejects: [Given; _] =
+            [("where-rejects", self.where_rejects.as_slice()), ("read-rejects", &self.read_rejects)];
         let mut request = TotalsRequest::new(&*self.source, &*self.target);
-        for (name, values) in given {
+        let shared = [self.filters.given(), self.pairing.given(), self.reading.given()];
+        for (name, values) in given.into_iter().chain(shared.concat()).chain(for_rejects) {
             values.iter().try_for_each(|value| request.set(name, value))?;
         }
         (request.allow_empty, request.examples) = (self.allow_empty, self.examples);
