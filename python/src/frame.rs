@@ -24,14 +24,14 @@ use crate::{exception, objects};
 /// What `tieout._frames` makes of a frame.
 #[derive(FromPyObject)]
 struct Prepared<'py> {
-    /// The library that the frame is of.
-    format: String,
     /// The columns that Arrow has types for.
     stream: Option<Bound<'py, PyAny>>,
     /// Whether the stream's batches are in memory anyway.
     resident: bool,
     /// The other columns, each with its place among all.
     objects: Vec<(usize, String, Bound<'py, PyList>)>,
+    /// Whether NaN among those is a missing value.
+    nan_is_null: bool,
     key: Option<Vec<String>>,
 }
 
@@ -52,7 +52,7 @@ impl Frame {
         let reader = prepared.stream.map(|stream| Reader::new(&stream, name)).transpose()?;
         let stored = reader.as_ref().map(|reader| reader.fields.clone()).unwrap_or_default();
         let mut rows = Rows {
-            input: Input::new(name, &prepared.format),
+            input: Input::new(name, "frame"),
             schema: Arc::new(Schema::new(Vec::from_iter(stored.iter().map(|field| arrow_column(field))))),
             stored: stored.iter().map(|field| (**field).clone()).collect(),
             key: prepared.key,
@@ -62,7 +62,7 @@ impl Frame {
             Some(reader) if !prepared.resident => py.detach(|| rows.copy(reader, context))?,
             reader => {
                 py.detach(|| reader.into_iter().flatten().try_for_each(|batch| rows.push(batch))).map_err(exception)?;
-                let objects = objects::Reader { frame: name, nan_is_null: prepared.format == "pandas" };
+                let objects = objects::Reader { frame: name, nan_is_null: prepared.nan_is_null };
                 for (place, name, values) in prepared.objects {
                     let (field, array) = objects.column(&name, &values)?;
                     rows.insert(place, field, array);

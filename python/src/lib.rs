@@ -53,6 +53,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<table::Table>()?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(outcome::run, module)?)?;
+    module.add_function(wrap_pyfunction!(outcome::restore, module)?)?;
     module.add_function(wrap_pyfunction!(describe::commands, module)?)?;
     module.add_function(wrap_pyfunction!(describe::report_schema, module)?)
 }

@@ -46,6 +46,8 @@ pub struct Outcome {
     json: OnceLock<Value>,
     session: Session,
     job: Option<Job>,
+    /// The folder from which the report's paths start.
+    folder: PathBuf,
     /// What has been written for each of [`ROWS`].
     written: Mutex<HashMap<String, Written>>,
 }
@@ -73,7 +75,14 @@ pub fn run(
         Some((field.to_owned(), Written { path: job.path(field)?, until: SystemTime::now(), scratch }))
     };
     let written = Mutex::new(ROWS.into_iter().filter_map(written).collect());
-    Ok(Outcome { report, json: OnceLock::new(), session, job: Some(job), written })
+    Ok(Outcome { job: Some(job), written, ..Outcome::of(report, session) })
+}
+
+/// The outcome of the report that `json` holds.
+#[pyfunction]
+pub fn restore(json: &str) -> PyResult<Outcome> {
+    let report = serde_json::from_str(json).map_err(|error| exception(Error::new(format!("not a report: {error}"))))?;
+    Ok(Outcome::of(report, Session::default()))
 }
 
 fn words(command: &[String]) -> Vec<&str> {
@@ -99,7 +108,8 @@ impl Job {
             settings.memory_limit = Some(MACHINE.memory_limit as u64);
             settings.threads.get_or_insert(MACHINE.threads);
         }
-        Ok((call, Session::new(&settings)))
+        let session = call.shared.on_engine(Session::new(&settings))?;
+        Ok((call, session))
     }
 
     fn run(&self, py: Python<'_>, call: Call, mut session: Session) -> PyResult<(Report, Session)> {
@@ -108,6 +118,7 @@ impl Job {
         }
         // Other commands may read more than their inputs, or take long over few rows.
         let is_brief = matches!(call.command.kind(), ReportKind::Diff | ReportKind::Totals | ReportKind::Profile)
+            && self.fields.iter().all(|field| field.name != "engine")
             && call.command.sql().is_empty()
             && call.command.inputs().iter().all(|input| self.frames.iter().any(|frame| frame.0 == *input))
             && self.frames.iter().map(|frame| frame.1.size().bytes).sum::<u64>() <= SMALL;
@@ -126,13 +137,19 @@ impl Job {
 }
 
 impl Outcome {
+    /// A report with no rows behind it.
+    pub fn of(report: Report, session: Session) -> Self {
+        let folder = std::env::current_dir().unwrap_or_default();
+        Self { report, json: OnceLock::new(), session, job: None, folder, written: Mutex::default() }
+    }
+
     fn json(&self) -> &Value {
         self.json.get_or_init(|| as_json(&self.report))
     }
 
     /// Runs the job again, this time to write `field`, and nothing else.
     fn write(&self, py: Python<'_>, field: &str) -> PyResult<Written> {
-        let mut job = self.job.clone().ok_or_else(|| exception(Error::new("the report is not that of one command")))?;
+        let mut job = self.job.clone().ok_or_else(|| exception(without_rows()))?;
         job.fields.retain(|own| own.name != "report" && !ROWS.contains(&&*own.name));
         let name = if field == "out" { "rows.parquet" } else { field };
         let scratch = job.write_aside(field, name)?;
@@ -183,6 +200,13 @@ impl Outcome {
         py.detach(|| self.session.save(&self.report, &ReportFile::new(&path, [])?)).map_err(exception)
     }
 
+    /// The rows of a file that the report names as written.
+    fn file(&self, path: PathBuf) -> PyResult<Table> {
+        let out = lock(&self.written).get("out").cloned();
+        let out = out.ok_or_else(|| exception(without_rows()))?;
+        Table::new(&Written { path: self.folder.join(path), ..out }, None).map_err(exception)
+    }
+
     /// The rows that the option `field` writes: its file, or else the one with `name` in its folder, or in that `of` a table.
     #[pyo3(signature = (field, name = None, of = None))]
     fn table(&self, py: Python<'_>, field: &str, name: Option<&str>, of: Option<&str>) -> PyResult<Table> {
@@ -192,6 +216,10 @@ impl Outcome {
         lock(&self.written).insert(field.to_owned(), written.clone());
         Table::new(&written, within.as_deref()).map_err(exception)
     }
+}
+
+fn without_rows() -> Error {
+    Error::new("a copy of a report has no rows behind it").help("give `breaks` or `out`, and read those files")
 }
 
 fn as_json(report: &Report) -> Value {

@@ -64,6 +64,7 @@ def test_a_report_is_neither_true_nor_false():
 
 def test_a_report_shows_as_text_as_a_page_and_in_files():
     result = tieout.diff([{"id": 1, "v": '"><script>alert(1)</script>'}], [{"id": 1, "v": "x"}], key="id")
+    assert "row 3" in str(tieout.diff(BEFORE, AFTER, key="id"))
     assert repr(result).startswith("FAIL  source and target differ")
     page = result._repr_html_()
     assert page.count("<") == 4 and "srcdoc=" in page and "allow-same-origin" not in page
@@ -118,6 +119,8 @@ def test_an_error_says_what_where_and_what_to_try():
     [
         ({"key": "idd"}, tieout.Error, "the closest name is `id`"),
         ({"key": "id", "no_key": True}, tieout.Error, "cannot be used with"),
+        ({"tables": "*"}, tieout.Error, "is one table"),
+        ({"engine": "local:"}, tieout.Error, "engine"),
         ({"threads": 0}, tieout.Error, "threads"),
         ({"abs_tol": float("nan")}, tieout.Error, "nan"),
         ({"trim": "perhaps"}, tieout.Error, "true"),
@@ -206,7 +209,15 @@ def test_assert_ties_out_fails_with_the_report():
         tieout.assert_ties_out(AFTER, BEFORE, key="id")
     assert str(raised.value) == str(raised.value.report)
     assert str(raised.value).startswith("FAIL  expected and actual differ") and "2.0 -> 2.25" in str(raised.value)
-    assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)
+    assert str(pickle.loads(pickle.dumps(raised.value)).report) == str(raised.value)
+
+
+def test_a_report_travels_without_its_rows(example):
+    for result in (tieout.profile(example[0]), tieout.totals(*example, by="region"), tieout.diff(*example)):
+        copy = pickle.loads(pickle.dumps(result))
+        assert (type(copy), copy, str(copy)) == (type(result), result, str(result))
+    with pytest.raises(tieout.Error, match="no rows behind it"):
+        _ = copy.breaks.changed
 
 
 def test_two_empty_frames_do_not_pass_unless_that_is_allowed():
@@ -250,6 +261,11 @@ def test_manifest():
     assert tieout.manifest_verify("feed.csv", "manifest.json").passed
     Path("feed.csv").write_text("id\n2\n")
     assert not tieout.manifest_verify("feed.csv", "manifest.json").passed
+
+
+def test_a_frame_has_a_manifest_as_a_table_has():
+    tieout.manifest_write(BEFORE, "manifest.json").assert_passed()
+    assert [tieout.manifest_verify(rows, "manifest.json").passed for rows in (BEFORE[::-1], AFTER)] == [True, False]
 
 
 def test_importing_loads_no_library_of_frames():

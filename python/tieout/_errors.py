@@ -33,7 +33,3 @@ class Failure(AssertionError):
     __module__ = "tieout"
 
     report: Report
-
-    def __reduce__(self) -> tuple[type[Failure], tuple[object, ...]]:
-        # The report holds frames, which need not travel with the text to another process.
-        return Failure, self.args

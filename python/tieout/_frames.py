@@ -17,10 +17,10 @@ NOT_ARROW = {"Object", "Null", "Int128", "UInt128"}
 class Prepared(NamedTuple):
     """A frame as the compiled module takes it. src/frame.rs describes the fields."""
 
-    format: str
     stream: object
     resident: bool = False
     objects: tuple[tuple[int, str, list[object]], ...] = ()
+    nan_is_null: bool = False
     key: list[str] | None = None
 
 
@@ -35,19 +35,18 @@ def prepared(frame: Any, name: str) -> Prepared:
     if is_of(frame, "polars", "DataFrame", "LazyFrame", "Series"):
         return of_polars(frame)
     if is_of(frame, "pyarrow", "Table", "RecordBatch"):
-        return Prepared("pyarrow", frame, resident=True)
+        return Prepared(frame, resident=True)
     if is_of(frame, "pyarrow.dataset", "Dataset"):
-        return Prepared("pyarrow", frame.scanner().to_reader())
+        return Prepared(frame.scanner().to_reader())
     if isinstance(frame, (list, tuple)) and all(isinstance(row, Mapping) for row in frame):
         return of_rows(frame)
     if isinstance(frame, Mapping):
         return of_columns(frame, name)
     kind = type(frame)
-    library = kind.__module__.partition(".")[0].lstrip("_")
     if hasattr(kind, "toArrow"):
-        return Prepared(library, frame.toArrow(), resident=True)
+        return Prepared(frame.toArrow(), resident=True)
     if hasattr(kind, "__arrow_c_stream__"):
-        return Prepared(library, frame)
+        return Prepared(frame)
     raise TypeError(
         f"`{name}` is of the type {kind.__name__}: give a path, a URL, a frame, an Arrow stream or a list of dicts"
     )
@@ -57,7 +56,7 @@ def of_rows(rows: list[Mapping[object, object]] | tuple[Mapping[object, object],
     """A field that a row lacks is NULL there, as in JSON."""
     names = dict.fromkeys(name for row in rows for name in row)
     columns = ((place, str(name), [row.get(name) for row in rows]) for place, name in enumerate(names))
-    return Prepared("python", None, resident=True, objects=tuple(columns))
+    return Prepared(None, resident=True, objects=tuple(columns))
 
 
 def of_columns(columns: Mapping[object, Any], name: str) -> Prepared:
@@ -65,7 +64,7 @@ def of_columns(columns: Mapping[object, Any], name: str) -> Prepared:
     if not all(isinstance(values, (list, tuple, range)) and len(values) == len(lists[0]) for values in lists):
         raise TypeError(f"`{name}` is a dict, so each of its values must be a list, and all of one length")
     objects = ((place, str(label), list(values)) for place, (label, values) in enumerate(columns.items()))
-    return Prepared("python", None, resident=True, objects=tuple(objects))
+    return Prepared(None, resident=True, objects=tuple(objects))
 
 
 def of_polars(frame: Any) -> Prepared:
@@ -77,10 +76,10 @@ def of_polars(frame: Any) -> Prepared:
         frame = frame.collect()
     places = [place for place, dtype in enumerate(frame.dtypes) if lacks_arrow(dtype)]
     if not places:
-        return Prepared("polars", frame, resident=True)
+        return Prepared(frame, resident=True)
     objects = tuple((place, frame.columns[place], frame.to_series(place).to_list()) for place in places)
     rest = frame.drop([column[1] for column in objects])
-    return Prepared("polars", rest if rest.width else None, resident=True, objects=objects)
+    return Prepared(rest if rest.width else None, resident=True, objects=objects)
 
 
 def lacks_arrow(dtype: Any) -> bool:
@@ -111,7 +110,7 @@ def of_pandas(frame: Any) -> Prepared:
     table = pyarrow.Table.from_arrays([c[1] for c in typed], names=[c[0] for c in typed]) if typed else None
     is_key = None not in frame.index.names and frame.index.is_unique
     key = [label_of(name) for name in frame.index.names] if is_key else None
-    return Prepared("pandas", table, resident=True, objects=tuple(objects), key=key)
+    return Prepared(table, resident=True, objects=tuple(objects), nan_is_null=True, key=key)
 
 
 def label_of(label: object) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, TypeAlias, cast
 
 from . import _native
 from ._errors import Error, Failure
@@ -133,15 +133,21 @@ class Report(Record):
         page = html.escape(self.to_html())
         return f'<div><iframe title="tieout report" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe></div>'
 
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        return restored, (self.to_json(),)
+
     def __bool__(self) -> NoReturn:
         # `if diff:` could as well mean that there are differences as that there are none.
         raise TypeError("a report is neither true nor false: use `.passed` or `.assert_passed()`")
 
 
-def report_of(outcome: _native.Outcome) -> Any:
+def report_of(outcome: _native.Outcome) -> Report:
     """The report of `outcome`, of the class for its kind."""
-    kind: Any = Record._classes[f"{outcome.kind}Report"]
-    return kind(outcome)
+    return cast("type[Report]", Record._classes[f"{outcome.kind}Report"])(outcome)
+
+
+def restored(json: str) -> Report:
+    return report_of(_native.restore(json))
 
 
 class Table:
@@ -257,3 +263,31 @@ class WithTable(Report):
     def table(self) -> Table:
         """The rows that `out` gets, as Arrow. If they were not written, the command runs again to give them."""
         return Table(self._outcome.table("out"))
+
+
+class WithFiles(Report):
+    def _files(self) -> dict[str, str]:
+        raise NotImplementedError
+
+    def table_of(self, name: str) -> Table:
+        """The rows that were written for one table, as Arrow."""
+        if name not in (files := self._files()):
+            raise KeyError(f"there is no table {name!r} among {list(files)}")
+        return Table(self._outcome.file(files[name]))
+
+    @property
+    def table(self) -> Table:
+        """The same, where there is only one table."""
+        if len(names := list(self._files())) != 1:
+            raise ValueError(f"there are the tables {names}: choose one with table_of(name)")
+        return self.table_of(names[0])
+
+
+class WithGenerated(WithFiles):
+    def _files(self) -> dict[str, str]:
+        return {table["name"]: table["out"] for table in self._field("generated")}
+
+
+class WithSampled(WithFiles):
+    def _files(self) -> dict[str, str]:
+        return {table["name"]: table["file"] for table in self._field("sampled")}

@@ -60,6 +60,7 @@ impl Session {
             read().map_err(|error| error.in_file(shown(location)))
         };
         run(match () {
+            () if self.is_given(location) => Subject::Rows(&open),
             () if kafka::handles(location) => Subject::Messages(&messages),
             // A SQLite database without a table's name is a file like any other.
             () if tieout_spark::handles(location) => Subject::Rows(&open),

@@ -70,6 +70,11 @@ impl Session {
         self.given.iter().find(|given| given.0 == location).map(|given| &given.1)
     }
 
+    /// Whether `location` is a name that [`Session::with_dataset`] has given.
+    pub(crate) fn is_given(&self, location: &str) -> bool {
+        self.given(location).is_some()
+    }
+
     /// `location`, with the address of a connection that `tieout.yml` names in place of its name. It may hold a password.
     pub fn resolve(&self, location: &str) -> Result<String> {
         if self.given(location).is_some() { Ok(location.to_owned()) } else { self.config()?.resolve(location) }

@@ -81,6 +81,9 @@ pub fn is_database(location: &str) -> bool {
 impl Holder {
     pub fn open(location: &str, session: &Session) -> Result<Self> {
         let name = shown(location);
+        if session.is_given(location) {
+            return Err(Error::new(format!("{name} is one table, and holds no others")).help("leave out --tables"));
+        }
         session.note_opened(location);
         let content = match database_of(location) {
             Some((address, schema)) if tieout_spark::handles(&address) => {
