@@ -53,6 +53,12 @@ impl RuleFile {
         }
     }
 
+    /// Rules that stand inside the file at `path`, whose whole text is `text`. `yaml` has them on the same lines.
+    pub fn inside(path: &Path, text: &str, yaml: &str) -> Result<Self> {
+        let file = Self { path: Some(path.to_owned()), text: text.to_owned(), ..Self::default() };
+        Ok(Self { rules: parse(yaml).map_err(|error| file.locate(error.detail().line, error))?, ..file })
+    }
+
     /// The folder from which the file's paths start.
     pub fn folder(&self) -> &Path {
         self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))

@@ -1,7 +1,9 @@
 //! The command line.
 
-use clap::Parser;
-use tieout_commands::{Command, Shared};
+use clap::{Parser, Subcommand};
+use tieout_commands::Shared;
+
+use crate::suites::{HistoryArgs, InitArgs, TestArgs};
 
 /// Proves that data arrived whole, and says why when it did not.
 #[derive(Parser)]
@@ -11,4 +13,16 @@ pub struct Args {
     pub command: Command,
     #[command(flatten)]
     pub shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    OnData(Box<tieout_commands::Command>),
+    /// Run suites and plain-English scenarios
+    Test(TestArgs),
+    /// Show past runs of tests, and estimate a job's time
+    History(HistoryArgs),
+    /// Write a first suite that runs
+    Init(InitArgs),
 }

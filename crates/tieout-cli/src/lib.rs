@@ -5,13 +5,14 @@
 mod args;
 mod output;
 mod progress;
+mod suites;
 
 use std::ffi::OsString;
 
 use clap::Parser;
-use tieout::{Report, Result, Session, location};
+use tieout::{Report, ReportKind, Result, Session, location};
 
-use crate::args::Args;
+use crate::args::{Args, Command};
 
 /// Runs the command line `words`, the first of which names the program, and gives the exit status.
 pub fn main(words: &[OsString]) -> u8 {
@@ -21,18 +22,26 @@ pub fn main(words: &[OsString]) -> u8 {
         Ok(args) => args,
         Err(error) => return output::usage(&error, words),
     };
-    let kind = args.command.kind();
-    let report = match args.shared.session() {
-        Ok(session) => args.shared.report_on(kind, &args.command.inputs(), &session, || run(&args, &session, words)),
-        Err(error) => Report::error(kind, &error),
+    let answer = |kind, inputs: &[&str], work: &dyn Fn(&Session) -> Result<Report>| {
+        let report = match args.shared.session() {
+            Ok(session) => args.shared.report_on(kind, inputs, &session, || work(&session)),
+            Err(error) => Report::error(kind, &error),
+        };
+        output::print(&report, args.shared.format)
     };
-    output::print(&report, args.shared.format)
+    match &args.command {
+        Command::OnData(command) => answer(command.kind(), &command.inputs(), &|session| run(command, session, words)),
+        Command::Test(test) if test.list => output::say(test.listed(), ReportKind::Test, args.shared.format),
+        Command::Test(test) => answer(ReportKind::Test, &[], &|session| test.run(session)),
+        Command::History(history) => answer(ReportKind::History, &[], &|_| history.run()),
+        Command::Init(init) => output::say(init.run(), ReportKind::Usage, args.shared.format),
+    }
 }
 
-fn run(args: &Args, session: &Session, words: &[OsString]) -> Result<Report> {
-    let mut report = progress::watch(&session.context, || args.command.run(session))?;
+fn run(command: &tieout_commands::Command, session: &Session, words: &[OsString]) -> Result<Report> {
+    let mut report = progress::watch(&session.context, || command.run(session))?;
     let words: Vec<String> = words.iter().skip(1).map(|word| location::shown(&word.to_string_lossy())).collect();
-    if args.command.sql().into_iter().all(|sql| session.shown(sql) == sql) {
+    if command.sql().into_iter().all(|sql| session.shown(sql) == sql) {
         report.command = shlex::try_join(["tieout"].into_iter().chain(words.iter().map(String::as_str))).ok();
     }
     Ok(report)

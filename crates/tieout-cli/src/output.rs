@@ -28,6 +28,14 @@ pub fn print(report: &Report, format: OutputFormat) -> u8 {
     }
 }
 
+/// Prints the text of a command that has no report, or else its error, and gives the exit status.
+pub fn say(text: tieout::Result<String>, kind: ReportKind, format: OutputFormat) -> u8 {
+    match text {
+        Ok(text) => stdout().write_all(text.as_bytes()).map_or(2, |()| 0),
+        Err(error) => print(&Report::error(kind, &error), format),
+    }
+}
+
 fn style(stream: &impl IsTerminal) -> TextStyle {
     let plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
         || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
@@ -57,19 +65,8 @@ pub fn usage(error: &clap::Error, words: &[OsString]) -> u8 {
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ");
-        let kinds = [
-            ("diff", ReportKind::Diff),
-            ("profile", ReportKind::Profile),
-            ("check", ReportKind::Check),
-            ("dedupe", ReportKind::Dedupe),
-            ("sql", ReportKind::Sql),
-            ("totals", ReportKind::Totals),
-            ("manifest", ReportKind::Manifest),
-        ];
-        let kind = words
-            .iter()
-            .find_map(|word| kinds.iter().find(|kind| kind.0 == word))
-            .map_or(ReportKind::Usage, |kind| kind.1);
+        let kind_of = |word: &String| serde_json::from_value(word.as_str().into()).ok();
+        let kind = words.iter().skip(1).find_map(kind_of).unwrap_or(ReportKind::Usage);
         let _ = stdout()
             .write_all(render::json(&Report::error(kind, &Error::new(message).help("see tieout --help"))).as_bytes());
     }

@@ -30,6 +30,8 @@ pub enum Role {
     Data,
     /// A file or a folder: `FILE`, `DIR`, `RULES`, `MODEL` or `MANIFEST`, or a word that ends so.
     Path,
+    /// A query or a condition: `SQL` or `QUERY`.
+    Sql,
     /// Anything else.
     Text,
 }
@@ -145,6 +147,7 @@ fn role_of(option: &Arg) -> Role {
     match value_name(option) {
         "DATA" | "SOURCE" | "TARGET" | "NAME=DATA" => Role::Data,
         name if ["FILE", "DIR", "RULES", "MODEL", "MANIFEST"].iter().any(|end| name.ends_with(end)) => Role::Path,
+        "SQL" | "QUERY" => Role::Sql,
         _ => Role::Text,
     }
 }

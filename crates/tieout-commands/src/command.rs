@@ -1,7 +1,7 @@
 //! The commands that work on data.
 
 use clap::Subcommand;
-use tieout::{Report, ReportKind, Result, Session};
+use tieout::{Data, Report, ReportKind, Result, Session};
 
 use crate::check::CheckArgs;
 use crate::diff::DiffArgs;
@@ -60,6 +60,17 @@ impl Command {
             Command::Dedupe(args) => vec![&args.data],
             Command::Generate(args) => args.locations(),
             Command::Sql(args) => args.locations(),
+        }
+    }
+
+    /// The datasets that it reads, with their reading options where it has any. A wrong option is an error.
+    pub fn data(&self) -> Result<Vec<Data>> {
+        match self {
+            Command::Diff(args) => args.request().map(|request| vec![request.source, request.target]),
+            Command::Totals(args) => args.request().map(|request| vec![request.source, request.target]),
+            Command::Profile(args) => args.request().map(|request| vec![request.data]),
+            Command::Dedupe(args) => args.request().map(|request| vec![request.data]),
+            _ => Ok(self.inputs().into_iter().map(Data::from).collect()),
         }
     }
 

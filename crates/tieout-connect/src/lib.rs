@@ -15,6 +15,7 @@ mod secrets;
 mod server;
 mod settings;
 mod sqlite;
+pub mod write;
 
 use std::sync::Arc;
 

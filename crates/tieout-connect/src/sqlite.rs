@@ -26,12 +26,30 @@ pub fn is_file(address: &str) -> bool {
         && start == *MAGIC
 }
 
-/// Opens a file, which may have `sqlite:` before its path.
-pub fn connect(address: &str, _: &Context) -> Result<Arc<dyn Database>> {
-    let path = match address.split_once(':') {
+/// The path in an address, which may have `sqlite:` before it.
+fn path_in(address: &str) -> &str {
+    match address.split_once(':') {
         Some((scheme, path)) if scheme.eq_ignore_ascii_case("sqlite") => path.strip_prefix("//").unwrap_or(path),
         _ => address,
+    }
+}
+
+/// Runs statements that may change the file, which is made if it is not there.
+pub fn execute(address: &str, statements: &str) -> Result<()> {
+    let execute = || -> std::result::Result<(), Box<dyn std::error::Error>> {
+        let path = std::path::absolute(path_in(address))?;
+        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        Ok(Connection::open(path)?.execute_batch(statements)?)
     };
+    execute().map_err(|error| match error.downcast_ref() {
+        Some(rusqlite::Error::SqlInputError { msg, .. }) => Error::new(format!("SQLite says: {msg}")),
+        _ => Error::new(format!("SQLite says: {error}")),
+    })
+}
+
+/// Opens a file to read it.
+pub fn connect(address: &str, _: &Context) -> Result<Arc<dyn Database>> {
+    let path = path_in(address);
     // A whole path cannot be taken for a URI, or for the database in memory.
     let path = Path::new(path).canonicalize().map_err(|error| {
         Error::new(format!("cannot open {path}: {error}")).help("check the path; it starts from the current folder")

@@ -8,6 +8,7 @@ mod dbt;
 mod neighbours;
 mod odcs;
 mod sql;
+mod types;
 mod yaml;
 
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 use tieout_model::rules::Rules;
 use tieout_model::{Error, Result};
 
+pub use crate::types::type_named;
 use crate::yaml::Node;
 
 /// The data that a contract is to be held against.

@@ -91,6 +91,10 @@ pub enum ReportKind {
     Manifest,
     /// `tieout sample`.
     Sample,
+    /// `tieout test`.
+    Test,
+    /// `tieout history`.
+    History,
     /// A command line that names no command.
     Usage,
 }
@@ -146,6 +150,10 @@ pub enum Findings {
     Sql(SqlReport),
     /// Whether counts and sums agree.
     Totals(Box<TotalsReport>),
+    /// How suites and scenarios ended.
+    Tests(Box<crate::TestsReport>),
+    /// How tests ended in the past.
+    History(Box<crate::HistoryReport>),
     /// Whether files arrived whole.
     Manifest(Box<ManifestReport>),
     /// Which rows cover some tables.

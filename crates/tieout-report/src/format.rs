@@ -18,6 +18,8 @@ pub enum ReportFormat {
     Markdown,
     /// An Excel workbook.
     Workbook,
+    /// The JSON of Cucumber, for a run of tests. No extension stands for it.
+    Cucumber,
 }
 
 impl ReportFormat {
@@ -41,6 +43,7 @@ impl ReportFormat {
             Self::Junit => crate::junit(report).map(String::into_bytes),
             Self::Json => Ok(crate::json(report).into_bytes()),
             Self::Markdown => Ok(crate::markdown(report).into_bytes()),
+            Self::Cucumber => Ok(crate::cucumber(report).into_bytes()),
             Self::Workbook => crate::workbook(report),
         }
     }

@@ -1,11 +1,13 @@
 //! The report as JUnit XML.
 
+use std::time::Duration;
+
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
-use tieout_model::{Error, Report, Result, Verdict};
+use tieout_model::{Error, Report, Result, TestReport, Verdict};
 
 use crate::show::{Phrase, Room};
-use crate::text::Page;
-use crate::view::{Check, View, command_name};
+use crate::text::{Page, write_test};
+use crate::view::{Check, Test, View, command_name};
 use crate::{TextStyle, text};
 
 const ROOM: Room = Room { value: 60, change: 60, name: 250, words: 1_000, items: 20 };
@@ -17,6 +19,9 @@ const EVIDENCE_ROWS: usize = 20;
 /// A diff has a test case for its rows, one for its set of columns, and one for each compared column. A check has one
 /// for each of its results.
 pub fn junit(report: &Report) -> Result<String> {
+    if let Some(found) = report.tests() {
+        return of_tests(&found.tests);
+    }
     let view = View::of(report);
     let name = command_name(report.kind);
     let class = name.replace(' ', ".");
@@ -48,6 +53,38 @@ pub fn junit(report: &Report) -> Result<String> {
     suite.set_system_out(whole);
     let mut document = quick_junit::Report::new("tieout");
     document.add_test_suite(suite);
+    document.to_string().map_err(Error::internal)
+}
+
+/// A test suite for each file, and a test case for each test.
+fn of_tests(tests: &[TestReport]) -> Result<String> {
+    let case = |report: &&TestReport| {
+        let (test, mut page) = (Test::of(report), Page::new(STYLE));
+        write_test(&mut page, &test);
+        let worst = test.steps.iter().find(|step| step.report.verdict == Some(report.verdict));
+        let why = worst.map(|step| &step.view.headline).or(test.sentences.first()).cloned().unwrap_or_default();
+        let said = page.finish();
+        let status = match report.verdict {
+            Verdict::Pass | Verdict::Warn => TestCaseStatus::success(),
+            Verdict::Fail => setback(NonSuccessKind::Failure, &why, &said),
+            Verdict::Error => setback(NonSuccessKind::Error, &why, &said),
+        };
+        let mut case = TestCase::new(&report.name, status);
+        case.set_classname(&report.file).set_time(Duration::try_from_secs_f64(report.seconds).unwrap_or_default());
+        case.extra
+            .extend([("file".into(), report.file.as_str().into()), ("line".into(), report.line.to_string().into())]);
+        if report.verdict <= Verdict::Warn && test.is_notable() {
+            case.set_system_out(said);
+        }
+        case
+    };
+    let mut document = quick_junit::Report::new("tieout");
+    for tests in crate::cucumber::by_file(tests) {
+        let mut suite = TestSuite::new(&tests[0].file);
+        suite.set_time(Duration::try_from_secs_f64(tests.iter().map(|test| test.seconds).sum()).unwrap_or_default());
+        suite.add_test_cases(tests.iter().map(case));
+        document.add_test_suite(suite);
+    }
     document.to_string().map_err(Error::internal)
 }
 

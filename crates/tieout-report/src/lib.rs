@@ -13,6 +13,7 @@
 //! assert_eq!(text(&report, TextStyle::default()), "error: a quote is not closed\n  --> orders.csv:3\n");
 //! ```
 
+mod cucumber;
 mod format;
 mod html;
 mod json;
@@ -23,6 +24,7 @@ mod text;
 mod view;
 mod workbook;
 
+pub use cucumber::cucumber;
 pub use format::ReportFormat;
 pub use html::html;
 pub use json::{json, json_schema, rules_schema};

@@ -2,8 +2,8 @@
 
 use tieout_model::{Report, Verdict};
 
-use crate::show::{Phrase, Room, Style};
-use crate::view::{Kind, Table, View, verdict_word};
+use crate::show::{Phrase, Piece, Room, Style};
+use crate::view::{Kind, Step, Table, Test, View, verdict_word};
 
 /// GitHub refuses a comment of more than 65,536 characters. Counting bytes errs on the safe side.
 const MOST_BYTES: usize = 65_000;
@@ -48,6 +48,7 @@ impl Comment {
         self.blocks.push(format!("### {sign} {}: {}", verdict_word(verdict), self.inline(&view.headline)));
         self.blocks.push(view.figures().map(|figure| self.inline(&figure)).collect::<Vec<_>>().join(" · "));
         self.list(view.problems.iter());
+        self.tests(&view.tests);
         view.result.iter().for_each(|result| self.table(result, self.rows));
         view.breakdown.iter().for_each(|parts| self.table(parts, self.rows));
         view.overview.iter().for_each(|table| self.table(table, 2 * self.rows));
@@ -70,6 +71,30 @@ impl Comment {
         }
         self.blocks.retain(|block| !block.is_empty());
         self.blocks.join("\n\n") + "\n"
+    }
+
+    /// The tests that did not simply pass, each with what its steps found.
+    fn tests(&mut self, tests: &[Test]) {
+        let mut notable = tests.iter().filter(|test| test.is_notable());
+        for Test { report, place, sentences, steps } in notable.by_ref().take(self.rows) {
+            let name = self.inline(&report.name.as_str().into());
+            self.blocks.push(format!("#### {}: {name}", verdict_word(report.verdict)));
+            self.list([place].into_iter().chain(sentences));
+            for Step { report, title, view } in steps.iter().filter(|step| step.is_notable()).take(self.rows.min(10)) {
+                self.blocks.push(format!(
+                    "**Line {}**, {}: {}",
+                    report.line,
+                    self.inline(title),
+                    self.inline(&view.headline)
+                ));
+                self.list(view.problems.iter().chain(view.insights()).chain(&view.advice));
+                let tables = view.breakdown.iter().chain(&view.causes).chain(&view.samples);
+                tables.take(3).for_each(|table| self.table(table, self.rows.min(OPEN_CAUSES)));
+                let printed = Vec::from_iter(report.printed.iter().map(|line| Phrase::from(Piece::Code(line))));
+                self.list(printed[printed.len().saturating_sub(self.rows)..].iter());
+            }
+        }
+        self.blocks.extend(Some(notable.count()).filter(|&rest| rest > 0).map(|rest| format!("... and {rest} more")));
     }
 
     fn folded(&mut self, title: &'static str, write: impl FnOnce(&mut Self)) {

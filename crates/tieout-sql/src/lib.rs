@@ -27,6 +27,6 @@ mod wanted;
 
 pub use condition::select_rows;
 pub use expected::expecting;
-pub use query::{Sink, query, query_into};
+pub use query::{Sink, query, query_into, tables_in, tables_of};
 pub use result::{REPORTED_ROWS, shown};
 pub use wanted::wanted_by;

@@ -16,8 +16,10 @@ use tieout_dataset::{Context, Dataset};
 use tieout_diff::{display_names, masked_by};
 use tieout_files::write::refuse_inputs;
 use tieout_model::{Error, Input, Result, SqlReport, SqlRequest, names};
+use tieout_values::column::Mark;
 
 use crate::error::{Planned, carry, explain, is_out_of_memory};
+use crate::lineage::origin_of;
 use crate::names::Names;
 use crate::result::{Collector, fields_of, has_node};
 use crate::scan::Provider;
@@ -65,7 +67,7 @@ pub trait Sink: Send {
 }
 
 /// As [`query`], but gives every row to a sink, which `start` makes from the result's columns. A query that has to
-/// start again gets a new one.
+/// start again gets a new one. A column is marked as untyped unless it comes straight from one that declares its type.
 pub fn query_into<S: Sink>(
     query: &str,
     tables: Vec<(String, Arc<dyn Dataset>)>,
@@ -76,7 +78,30 @@ pub fn query_into<S: Sink>(
     let tokens = Tokens::of(query)?;
     let outline = tokens.outline()?;
     let read = resolve(&outline, &tables, open)?;
-    Ok(run(&tokens, &outline, &read, &[], context, |fields, _| Ok(start(fields)))?.0)
+    let start = |fields: Vec<Field>, plan: &LogicalPlan| {
+        let declares = |field: &Field| !Mark::Undeclared.is_on(field) && !Mark::Untyped.is_on(field);
+        let mark = |(index, field): (usize, Field)| {
+            let is_declared = origin_of(plan, index).is_some_and(|column| declares(&column.stored));
+            if is_declared || Mark::Undeclared.is_on(&field) { field } else { Mark::Untyped.put_on(field) }
+        };
+        Ok(start(fields.into_iter().enumerate().map(mark).collect()))
+    };
+    Ok(run(&tokens, &outline, &read, &[], context, start)?.0)
+}
+
+/// The tables that `query` reads but does not define, each with whether it is a path in single quotes. A query that
+/// does not parse is an error.
+pub fn tables_of(query: &str) -> Result<Vec<(String, bool)>> {
+    let Outline { relations, defined, .. } = Tokens::of(query)?.outline()?;
+    let is_defined = |name: &str| names::find(name, defined.iter().map(String::as_str)).is_some();
+    let read = relations.iter().filter(|relation| is_path(relation) || !is_defined(&relation.value));
+    Ok(read.map(|relation| (relation.value.clone(), is_path(relation))).collect())
+}
+
+/// As [`tables_of`], for one expression.
+pub fn tables_in(expression: &str) -> Result<Vec<(String, bool)>> {
+    Tokens::of(expression)?.expression()?;
+    tables_of(&format!("SELECT {expression}"))
 }
 
 /// Gives the sink that took the result, and how each table was read.

@@ -29,6 +29,7 @@ mod cluster;
 mod config;
 mod fetch;
 mod generate;
+mod kept;
 mod manifest;
 mod profile;
 mod report_file;
@@ -37,6 +38,7 @@ mod tables;
 mod totals;
 pub mod yaml;
 
+pub use kept::Kept;
 pub use report_file::ReportFile;
 pub use session::Session;
 pub use tables::folder_name;

@@ -14,6 +14,11 @@ pub struct ReportFile {
 }
 
 impl ReportFile {
+    /// A file for the JSON of Cucumber, whatever its name.
+    pub fn cucumber(path: &Path) -> Self {
+        Self { path: path.to_owned(), format: ReportFormat::Cucumber }
+    }
+
     /// Checks the name, so that a long run is not wasted. It must not be that of any of `inputs`.
     pub fn new<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         refuse_inputs(path, inputs)?;

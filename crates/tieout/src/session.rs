@@ -1,6 +1,6 @@
 //! From requests to reports.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tieout_check::RuleFile;
@@ -11,7 +11,7 @@ use tieout_files::write::{Output, refuse_inputs};
 use tieout_model::*;
 
 use crate::config::Config;
-use crate::{ReportFile, tables};
+use crate::{Kept, ReportFile, tables};
 
 /// Runs requests under one set of [`Settings`].
 #[derive(Debug, Clone, Default)]
@@ -84,8 +84,27 @@ impl Session {
         self.config.get_or_init(|| Config::load(self.config_file.as_deref())).as_ref().map_err(Clone::clone)
     }
 
+    /// The same session, with whatever `settings` give in place of its own. Their mask adds to its own.
+    pub fn under(&self, settings: &Settings) -> Self {
+        let mut session = self.masking([&self.mask[..], &settings.mask].concat());
+        let memory_limit = settings.memory_limit.map(|limit| usize::try_from(limit).unwrap_or(usize::MAX));
+        session.context.memory_limit = memory_limit.unwrap_or(self.context.memory_limit);
+        session.context.threads = settings.threads.unwrap_or(self.context.threads);
+        if settings.config.is_some() {
+            (session.config_file, session.config) = (settings.config.clone(), Arc::default());
+        }
+        session
+    }
+
+    /// The same session with the `tieout.yml` of `folder`, if that has one and the settings named none.
+    pub fn configured_in(&self, folder: &Path) -> Result<Self> {
+        let mut settings = Settings::default();
+        settings.config = Config::find_in(folder)?.filter(|_| self.config_file.is_none());
+        Ok(self.under(&settings))
+    }
+
     /// The same session with another mask.
-    pub(crate) fn masking(&self, mask: Vec<String>) -> Self {
+    pub fn masking(&self, mask: Vec<String>) -> Self {
         let mut session = self.clone();
         session.context.mask = mask.clone().into();
         Self { mask, ..session }
@@ -140,7 +159,7 @@ impl Session {
         }
     }
 
-    pub(crate) fn refuse_opened(&self, path: &std::path::Path) -> Result<()> {
+    pub(crate) fn refuse_opened(&self, path: &Path) -> Result<()> {
         refuse_inputs(path, lock(&self.opened).iter().map(String::as_str))
     }
 
@@ -217,7 +236,22 @@ impl Session {
         Ok(Report::new(ReportKind::Sql, Verdict::Pass, Findings::Sql(findings)))
     }
 
-    pub(crate) fn open_filtered(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
+    /// The result of `query` over `tables`, as a dataset called `name` whose text is read with `options`.
+    pub fn open_query(
+        &self,
+        name: &str,
+        query: &str,
+        tables: Vec<(String, Arc<dyn Dataset>)>,
+        options: &ReadOptions,
+    ) -> Result<Arc<dyn Dataset>> {
+        let start = |fields| Kept::new(Input::new(name, "query"), fields, &self.context);
+        let mut result = tieout_sql::query_into(query, tables, &|path| self.open(&path.into()), &self.context, start)?;
+        result.options = options.clone();
+        Ok(Arc::new(result))
+    }
+
+    /// Opens a dataset, with only the rows that its filter chooses.
+    pub fn open_filtered(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
         let Origin { dataset, rows } = self.origin(self.open(data)?, data.filter.as_deref())?;
         Ok(if rows.is_some() { Arc::new(View::whole(dataset).only(rows)) } else { dataset })
     }

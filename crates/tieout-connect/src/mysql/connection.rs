@@ -24,7 +24,15 @@ pub struct Connection {
 }
 
 impl Connection {
+    /// A connection that can only read.
     pub fn open(target: &Target, context: &Context) -> Result<Self> {
+        let mut connection = Self::plain(target, context)?;
+        SETTINGS.iter().try_for_each(|settings| connection.texts(settings).map(drop))?;
+        Ok(connection)
+    }
+
+    /// A connection as the server gives it.
+    pub fn plain(target: &Target, context: &Context) -> Result<Self> {
         let runner = Runner::new(context)?;
         let connect = async {
             match Conn::new(target.options.clone()).await {
@@ -38,13 +46,17 @@ impl Connection {
             let answer = tokio::time::timeout(target.patience, connect).await;
             answer.map_err(|_| Error::new("cannot connect: the server does not answer"))?.map_err(refusal)
         })?;
-        let mut connection = Self { conn: Some(conn), runner };
-        SETTINGS.iter().try_for_each(|settings| connection.texts(settings).map(drop))?;
-        Ok(connection)
+        Ok(Self { conn: Some(conn), runner })
     }
 
     fn parts(&mut self) -> Result<(&mut Conn, &Runner)> {
         Ok((self.conn.as_mut().ok_or_else(|| Error::internal("the connection is closed"))?, &self.runner))
+    }
+
+    /// Runs statements, up to the first that fails.
+    pub fn execute(&mut self, statements: &str) -> Result<()> {
+        let (conn, runner) = self.parts()?;
+        runner.run(async { conn.query_drop(statements).await.map_err(failure) })
     }
 
     /// The rows of a statement of tieout's own, as text. NULL is empty.

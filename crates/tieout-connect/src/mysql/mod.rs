@@ -25,6 +25,11 @@ pub fn connect(address: &str, context: &Context) -> Result<Arc<dyn Database>> {
     Ok(Served::at(address, Mysql { target, context: context.clone(), is_mariadb, idle: Mutex::new(vec![first]) }))
 }
 
+/// Runs statements that may change the database, under the server's own settings.
+pub fn execute(address: &str, statements: &str, context: &Context) -> Result<()> {
+    Connection::plain(&Target::of(address)?, context)?.execute(statements)
+}
+
 struct Mysql {
     target: Target,
     context: Context,

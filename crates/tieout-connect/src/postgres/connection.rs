@@ -50,7 +50,7 @@ impl Connection {
         self.link.as_ref().map(|link| &link.0).ok_or_else(|| Error::internal("the connection is closed"))
     }
 
-    /// Runs statements of tieout's own.
+    /// Runs statements.
     pub fn execute(&self, statements: &str) -> Result<()> {
         self.texts(statements).map(drop)
     }

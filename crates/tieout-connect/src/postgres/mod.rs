@@ -31,6 +31,11 @@ pub fn connect(address: &str, context: &Context) -> Result<Arc<dyn Database>> {
     Ok(Served::at(address, server))
 }
 
+/// Runs statements that may change the database.
+pub fn execute(address: &str, statements: &str, context: &Context) -> Result<()> {
+    Connection::open(&Target::of(address)?, context)?.execute(statements)
+}
+
 struct Postgres {
     target: Target,
     context: Context,

@@ -8,35 +8,10 @@ use super::{Translator, setting};
 use crate::book::{check, on};
 use crate::yaml::Node;
 
-/// The names that warehouses give to each type, without their sizes.
-const TYPES: [(ValueType, &str); 9] = [
-    (ValueType::Text, "text string varchar char character nvarchar nchar varchar2 nvarchar2 bpchar citext"),
-    (
-        ValueType::Integer,
-        "int integer bigint smallint tinyint hugeint byteint long short int2 int4 int8 int16 int32 int64 serial bigserial",
-    ),
-    (
-        ValueType::Number,
-        "number numeric decimal bignumeric bigdecimal float float4 float8 float32 float64 double real money",
-    ),
-    (ValueType::Boolean, "boolean bool bit"),
-    (ValueType::Date, "date"),
-    (
-        ValueType::Timestamp,
-        "timestamp timestamptz timestamp_ntz timestamp_ltz timestamp_tz datetime datetime2 datetimeoffset",
-    ),
-    (ValueType::Time, "time"),
-    (ValueType::Uuid, "uuid uniqueidentifier"),
-    (ValueType::Json, "json jsonb object struct record array list map"),
-];
-
 /// The type that a warehouse's type stands for.
 pub(super) fn value_type(node: &Node) -> Result<ValueType> {
     let written = plain(node)?.trim().to_lowercase();
-    let first =
-        if written.ends_with("[]") { "array" } else { written.split(['(', '<', ' ']).next().unwrap_or_default() };
-    let found = TYPES.iter().find(|(_, names)| names.split(' ').any(|name| name == first));
-    found.map(|found| found.0).ok_or_else(|| node.error(format!("tieout does not know the type `{written}`")))
+    crate::type_named(&written).ok_or_else(|| node.error(format!("tieout does not know the type `{written}`")))
 }
 
 impl Translator<'_> {

@@ -2,6 +2,7 @@
 
 mod markup;
 mod portrait;
+mod tests;
 
 use tieout_model::words::{count, counted};
 use tieout_model::{Report, Result, Verdict};
@@ -19,18 +20,6 @@ const FILTER: &str = r#"<p class="filter" hidden><input type="search" placeholde
 pub fn html(report: &Report) -> Result<String> {
     let view = View::of(report);
     let verdict = verdict_word(report.verdict);
-    let result =
-        each(&view.result, |result| format!("{FILTER}<div class=\"card\" data-filter>{}</div>", table(result)));
-    let sections = [
-        header(&view, report.verdict),
-        each(&view.breakdown, |parts| section(parts.title, &card(&table(parts)))),
-        section("Findings", &findings(&view)),
-        section("Where the breaks are", &card(&each(&view.segments, segment))),
-        section("Columns", &portrait::portraits(&view.portraits)),
-        section("Result", &result),
-        section("Notes", &card(&list("plain", &view.notes))),
-        section("Details", &card(&details(&view))),
-    ];
     Ok(format!(
         r#"<!DOCTYPE html>
 <html lang="en">
@@ -40,7 +29,7 @@ pub fn html(report: &Report) -> Result<String> {
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <title>{verdict}: {title}</title>
 <style>
-{style}{charts}</style>
+{style}{charts}{tests}</style>
 </head>
 <body class="{class}">
 <main>
@@ -53,13 +42,36 @@ pub fn html(report: &Report) -> Result<String> {
 "#,
         title = escape(&view.headline.plain(GLIMPSE)),
         style = include_str!("page.css"),
-        charts = if view.portraits.is_empty() { "" } else { include_str!("portrait.css") },
+        charts = if view.portraits.is_empty() && view.tests.is_empty() { "" } else { include_str!("portrait.css") },
+        tests = if view.tests.is_empty() { "" } else { include_str!("tests.css") },
         class = verdict.to_lowercase(),
-        sections = sections.concat(),
+        sections = sections(&view, report.verdict, true),
         command = command_name(report.kind),
         version = env!("CARGO_PKG_VERSION"),
         script = include_str!("page.js"),
     ))
+}
+
+/// All that a view says. Only a whole page has a filter.
+fn sections(view: &View, verdict: Verdict, is_page: bool) -> String {
+    let filter = if is_page { FILTER } else { "" };
+    let overview = view.overview.iter().filter(|_| view.portraits.is_empty());
+    let charts = each(overview, |chart| section(chart.title, &card(&table(chart))));
+    let result =
+        each(&view.result, |result| format!("{filter}<div class=\"card\" data-filter>{}</div>", table(result)));
+    let sections = [
+        header(view, verdict),
+        each(&view.breakdown, |parts| section(parts.title, &card(&table(parts)))),
+        section("Findings", &findings(view, filter)),
+        section("Where the breaks are", &card(&each(&view.segments, segment))),
+        section("Columns", &portrait::portraits(&view.portraits)),
+        section("Tests", &tests::tests(&view.tests)),
+        charts,
+        section("Result", &result),
+        section("Notes", &card(&list("plain", &view.notes))),
+        section("Details", &card(&details(view))),
+    ];
+    sections.concat()
 }
 
 fn section(title: &str, body: &str) -> String {
@@ -84,7 +96,7 @@ fn header(view: &View, verdict: Verdict) -> String {
     )
 }
 
-fn findings(view: &View) -> String {
+fn findings(view: &View, filter: &str) -> String {
     let Some(largest) = view.findings.iter().map(Finding::count).max() else {
         return String::new();
     };
@@ -95,7 +107,7 @@ fn findings(view: &View) -> String {
         let more = counted(rest.len() as u64, "more finding");
         body += &format!("<details class=\"more\"><summary>{more}</summary>\n{}</details>\n", all(rest));
     }
-    format!("<div class=\"tools\">{}{FILTER}</div>\n{}", legend("legend", &view.legend), card(&body))
+    format!("<div class=\"tools\">{}{filter}</div>\n{}", legend("legend", &view.legend), card(&body))
 }
 
 fn finding(view: &View, finding: &Finding, largest: u64) -> String {

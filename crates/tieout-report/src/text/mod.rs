@@ -2,10 +2,12 @@
 
 mod page;
 mod table;
+mod tests;
 
 use tieout_model::{ErrorDetail, Findings, Report, Verdict};
 
 pub(crate) use self::page::Page;
+pub(crate) use self::tests::{write_step, write_test};
 use crate::show::{Phrase, Room};
 use crate::view::{View, error_place, verdict_word};
 
@@ -36,7 +38,18 @@ pub fn text(report: &Report, style: TextStyle) -> String {
     let mut page = Page::new(style);
     match &report.findings {
         Findings::Error { error } => write_error(&mut page, error),
-        _ => write_view(&mut page, &View::of(report), report.verdict),
+        _ => {
+            let view = View::of(report);
+            write_view(&mut page, &view, report.verdict);
+            for test in view.tests.iter().filter(|test| test.is_notable()).take(PARTS) {
+                page.gap();
+                write_test(&mut page, test);
+            }
+            if let Some(more @ 1..) = view.tests.iter().filter(|test| test.is_notable()).count().checked_sub(PARTS) {
+                page.gap();
+                page.paragraph("", "", &format!("... and {more} more; --report FILE has them all").into());
+            }
+        }
     }
     page.finish()
 }

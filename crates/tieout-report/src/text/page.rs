@@ -38,6 +38,17 @@ impl Page {
         self.wants_gap = !self.text.is_empty();
     }
 
+    /// Whatever `write` puts on a narrower page, moved right by `indent`.
+    pub(super) fn indented(&mut self, indent: usize, write: impl FnOnce(&mut Self)) {
+        let mut inner = Self::new(TextStyle { color: self.color, width: self.width - indent });
+        write(&mut inner);
+        for line in inner.text.lines() {
+            self.move_to(indent);
+            self.put(line, "");
+            self.end_line();
+        }
+    }
+
     pub(super) fn end_line(&mut self) {
         self.text.push('\n');
         (self.at, self.pending) = (0, 0);

@@ -35,7 +35,7 @@ pub(super) fn reading<'a>(inputs: &[(Phrase<'a>, &'a Input)]) -> Option<Table<'a
 pub(super) fn unit(input: &Input) -> &'static str {
     match &*input.format {
         "parquet" | "delta" | "avro" | "orc" | "arrow" | "xlsx" | "xlsb" | "xls" | "ods" => "row",
-        "sqlite" | "mongodb" | "adbc" | "odbc" | "spark" | "frame" => "row",
+        "sqlite" | "mongodb" | "adbc" | "odbc" | "spark" | "frame" | "query" => "row",
         "kafka" => "offset",
         _ => "line",
     }

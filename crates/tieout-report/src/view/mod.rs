@@ -3,16 +3,19 @@
 mod check;
 mod diff;
 mod generate;
+mod history;
 mod input;
 mod manifest;
 mod profile;
 mod result;
 mod table;
 mod tables;
+mod tests;
 mod totals;
 
 pub(crate) use profile::{Bar, Chart, Portrait};
 pub(crate) use table::{Column, Kind, Table};
+pub(crate) use tests::{Step, Test, step_word};
 use tieout_model::words::counted;
 use tieout_model::{BreakKind, ErrorDetail, Findings, Report, ReportKind, Verdict};
 
@@ -61,6 +64,8 @@ pub(crate) struct View<'a> {
     pub checks: Vec<Check<'a>>,
     /// Tests that reached no verdict. Their failures say why.
     pub unjudged: Vec<Check<'a>>,
+    /// The tests of a suite, each with the views of its steps.
+    pub tests: Vec<Test<'a>>,
     /// The command that gives the report again.
     pub command: Option<Phrase<'a>>,
 }
@@ -126,20 +131,26 @@ pub(crate) struct Check<'a> {
 impl<'a> View<'a> {
     /// The view of any report.
     pub fn of(report: &'a Report) -> Self {
-        let view = match &report.findings {
-            Findings::Diff(diff) => diff::view(diff, report.verdict),
-            Findings::Profile(profile) => profile::view(profile, report.verdict),
-            Findings::Check(found) => check::view(found, report.verdict),
+        let view = Self::of_findings(&report.findings, report.verdict);
+        Self { command: report.command.as_deref().map(|command| Piece::Code(command).into()), ..view }
+    }
+
+    fn of_findings(findings: &'a Findings, verdict: Verdict) -> Self {
+        match findings {
+            Findings::Diff(diff) => diff::view(diff, verdict),
+            Findings::Profile(profile) => profile::view(profile, verdict),
+            Findings::Check(found) => check::view(found, verdict),
             Findings::Dedupe(dedupe) => result::dedupe(dedupe),
             Findings::Generate(generated) => generate::view(generated),
             Findings::Sql(sql) => result::sql(sql),
-            Findings::Tables(tables) => tables::view(tables, report.verdict),
-            Findings::Totals(totals) => totals::view(totals, report.verdict),
+            Findings::Tables(tables) => tables::view(tables, verdict),
+            Findings::Totals(totals) => totals::view(totals, verdict),
             Findings::Manifest(manifest) => manifest::view(manifest),
+            Findings::Tests(found) => tests::view(found),
+            Findings::History(found) => history::view(found),
             Findings::Error { error } => Self::of_error(error),
             _ => Self { headline: "the findings are in the JSON report".into(), ..Self::default() },
-        };
-        Self { command: report.command.as_deref().map(|command| Piece::Code(command).into()), ..view }
+        }
     }
 
     fn of_error(error: &'a ErrorDetail) -> Self {

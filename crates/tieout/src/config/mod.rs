@@ -31,14 +31,19 @@ impl std::fmt::Debug for Config {
 }
 
 impl Config {
+    /// The file that `folder` has, if any.
+    pub fn find_in(folder: &Path) -> Result<Option<PathBuf>> {
+        let mut found = NAMES.iter().map(|name| folder.join(name)).filter(|path| path.exists());
+        match (found.next(), found.next()) {
+            (first, None) => Ok(first),
+            _ => Err(Error::new("there is both a tieout.yml and a tieout.yaml").help("keep one")),
+        }
+    }
+
     /// Reads the file that was `given`, or else the one in the current folder.
     pub fn load(given: Option<&Path>) -> Result<Self> {
-        let found: Vec<&Path> = NAMES.iter().map(Path::new).filter(|path| path.exists()).collect();
-        let path = match (given, &found[..]) {
-            (Some(path), _) | (None, &[path]) => path,
-            (None, []) => return Ok(Self::default()),
-            (None, _) => return Err(Error::new("there is both a tieout.yml and a tieout.yaml").help("keep one")),
-        };
+        let found = given.map_or_else(|| Self::find_in(Path::new("")), |path| Ok(Some(path.to_owned())))?;
+        let Some(path) = &found else { return Ok(Self::default()) };
         let text = read(path).map_err(|error| error.in_file(path.display()))?;
         let mut config = Self { path: path.to_owned(), text, ..Self::default() };
         let root = Node::parse(&config.text).map_err(|error| config.locate(error, false))?;
