@@ -26,10 +26,13 @@ BASES = {
     "GenerateReport": "WithGenerated",
     "SampleReport": "WithSampled",
     "SqlReport": "WithTable",
+    "StepReport": "WithFindings",
 }
 # A command that must be told where to write need not be in Python. This is the name that it then writes to.
 SCRATCH = {"dedupe": "rows.parquet", "generate": "{table}.parquet", "sample": "sample"}
 PLAIN = {"N": "int", "T": "int", "SQL": "str", "QUERY": "str", "LINE": "str"}
+# Commands and options that only print.
+LEFT_OUT = {"init", "completions", "man", "list"}
 
 
 def native() -> Any:
@@ -57,6 +60,8 @@ def annotation(option: dict[str, Any]) -> str:
     if role == "Data" and option["name"] != "out":
         several = "Data | Sequence[Data] | Mapping[str, Data]"
         return {"Assignment": "Mapping[str, Data]", "Values": several}.get(takes, "Data")
+    if option["value_name"] == "PATHS":
+        return "Path | Sequence[Path]"
     if role in ("Path", "Data") and takes != "Assignment":
         return "Path | Sequence[Path]" if takes == "Values" else "Path"
     if takes == "Value" and option["value_name"] in PLAIN:
@@ -91,7 +96,8 @@ def documented(about: str, options: list[dict[str, Any]]) -> str:
 
 def function(command: dict[str, Any]) -> str:
     words, name, extra = command["words"], "_".join(command["words"]), ""
-    options, result = command["options"], f"reports.{command['words'][0].title()}Report"
+    options = [option for option in command["options"] if option["name"] not in LEFT_OUT]
+    result = f"reports.{'Tests' if name == 'test' else words[0].title()}Report"
     for option in options:
         if option["name"] == "out" and option["required"]:
             option |= {"required": False, "help": option["help"] + " [default: a temporary one, kept with the report]"}
@@ -103,6 +109,10 @@ def function(command: dict[str, Any]) -> str:
             overloads += f"@overload\n{signature(name, fixed, kind)} ...\n"
         result += " | reports.TablesReport"
     body = f"    return cast({result!r}, report_of(_native.run({words!r}, locals(){extra})))\n"
+    if name == "test":
+        body += (
+            "# pytest would collect it wherever it is imported.\ntest.__test__ = False  # type: ignore[attr-defined]\n"
+        )
     return f"{overloads}{signature(name, options, result)}\n{documented(command['about'], options)}\n{body}"
 
 
@@ -124,7 +134,9 @@ def assertion(diff: dict[str, Any]) -> str:
 
 
 def commands(described: list[dict[str, Any]]) -> dict[str, str]:
-    functions = {"_".join(command["words"]): function(command) for command in described}
+    functions = {
+        "_".join(command["words"]): function(command) for command in described if command["words"][0] not in LEFT_OUT
+    }
     functions["assert_ties_out"] = assertion(next(command for command in described if command["words"] == ["diff"]))
     imports = """from __future__ import annotations
 
@@ -155,7 +167,7 @@ def type_of(schema: Any) -> str:
     if choices := schema.get("anyOf") or schema.get("oneOf"):
         if all("const" in choice for choice in choices):
             return type_of({"enum": [choice["const"] for choice in choices]})
-        return " | ".join(map(type_of, choices))
+        return " | ".join(dict.fromkeys(map(type_of, choices)))
     if isinstance(schema.get("type"), list):
         return " | ".join(type_of(schema | {"type": kind}) for kind in schema["type"])
     if schema.get("type") == "array":
@@ -190,9 +202,13 @@ def reports(schema: dict[str, Any]) -> dict[str, str]:
         if "properties" not in part:
             aliases += f"{class_name(name)}: TypeAlias = {type_of(part)}\n"
             continue
-        bases = BASES.get(name, "Report") if name in whole else "Record"
+        bases = BASES.get(name, "Report" if name in whole else "Record")
         classes += f"class {class_name(name)}({bases}):\n    {docstring(one_line(part.get('description', name)))}\n\n"
-        for field, (kind, said) in fields_of(part, definitions).items():
+        fields = fields_of(part, definitions)
+        if bases == "WithFindings":
+            # What else it has depends on its command.
+            fields = {field: fields[field] for field in (*part["properties"], "error")}
+        for field, (kind, said) in fields.items():
             # On a whole report, `breaks` gives the rows themselves.
             if not (field == "breaks" and "Breaks" in bases):
                 classes += f"    {identifier(field)}: {kind}\n" + f"    {docstring(one_line(said))}\n" * bool(said)
@@ -203,7 +219,7 @@ from __future__ import annotations
 from typing import Any, Literal, TypeAlias
 
 from ._results import Record, Report, Verdict, WithBreaks, WithCheckBreaks, WithTable, WithTableBreaks
-from ._results import WithGenerated, WithSampled
+from ._results import WithFindings, WithGenerated, WithSampled
 '''
     return {"reports.py": head + aliases + classes}
 

@@ -7,9 +7,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyByteArray, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
 use tieout::Takes;
 use tieout::yaml::{Entry, Node, Shape};
-use tieout_commands::{Call, Role};
+use tieout_commands::Role;
 
-use crate::exception;
+use crate::{GRAMMAR, exception};
 
 /// No option nests deeper than a list in a mapping in a list.
 const DEEPEST: usize = 3;
@@ -29,7 +29,7 @@ pub fn read<'py>(
     arguments: &Bound<'py, PyDict>,
     names: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<(Vec<Entry>, Vec<Given<'py>>)> {
-    let roles = Call::fields(command).map_err(exception)?;
+    let roles = GRAMMAR.fields(command).map_err(exception)?;
     let (mut fields, mut frames) = (Vec::new(), Vec::new());
     for (keyword, value) in arguments.iter().filter(|(_, value)| !value.is_none()) {
         let keyword: String = keyword.extract()?;
@@ -40,7 +40,7 @@ pub fn read<'py>(
         let name = keyword.trim_end_matches('_').replace('_', "-");
         let node = if roles.contains(&(&name, Role::Data)) {
             let other = names.map(|names| names.get_item(&keyword)).transpose()?.flatten();
-            let takes = || Some(Call::describe(command).ok()?.1.iter().find(|option| option.name == name)?.takes);
+            let takes = || Some(GRAMMAR.describe(command).ok()?.1.iter().find(|option| option.name == name)?.takes);
             datasets(&value, &other.map_or(Ok(keyword), |other| other.extract())?, takes, &mut frames)?
         } else {
             plain(&value, &keyword, 0)?

@@ -1,6 +1,6 @@
 //! `tieout._native`, the compiled part of the Python package.
 //!
-//! Keyword arguments become the fields of a [`tieout_commands::Call`], and frames become datasets. Nothing else is
+//! Keyword arguments become the fields of a command line, and frames become datasets. Nothing else is
 //! decided here.
 
 mod arguments;
@@ -14,9 +14,13 @@ mod stream;
 mod table;
 
 use std::ffi::OsString;
+use std::sync::LazyLock;
 
 use pyo3::prelude::*;
 use tieout::{Error, Findings, Report, ReportKind, render};
+use tieout_commands::Grammar;
+
+static GRAMMAR: LazyLock<Grammar<tieout_cli::Args>> = LazyLock::new(Grammar::default);
 
 #[cfg(feature = "wheel")]
 #[global_allocator]
@@ -53,6 +57,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<table::Table>()?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(outcome::run, module)?)?;
+    module.add_function(wrap_pyfunction!(describe::tests, module)?)?;
     module.add_function(wrap_pyfunction!(outcome::restore, module)?)?;
     module.add_function(wrap_pyfunction!(describe::commands, module)?)?;
     module.add_function(wrap_pyfunction!(describe::report_schema, module)?)

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -14,18 +14,20 @@ use tieout::dataset::storage::lock;
 use tieout::dataset::{Context, Dataset};
 use tieout::yaml::Entry;
 use tieout::{Error, Report, ReportFile, ReportKind, Result, Session, folder_name, render};
-use tieout_commands::Call;
+use tieout_cli::{Args, Command};
 
 use crate::arguments::{self, entry, scalar};
 use crate::frame::Frame;
 use crate::interrupt::watched;
 use crate::table::{Table, Written};
-use crate::{exception, raise_if_stopped};
+use crate::{GRAMMAR, exception, raise_if_stopped};
 
 /// The fields that name where rows are written.
 const ROWS: [&str; 2] = ["out", "breaks"];
 /// Frames of up to so many bytes together are done with before other threads would be of use.
 const SMALL: u64 = 2 << 20;
+/// How long cancelled work has to clear up. Work that is waiting for a server does so later, on its own.
+const GRACE: Duration = Duration::from_secs(3);
 
 /// To ask the system for its memory takes as long as a small diff, so it is asked once.
 static MACHINE: LazyLock<Context> = LazyLock::new(Context::default);
@@ -89,6 +91,17 @@ fn words(command: &[String]) -> Vec<&str> {
     command.iter().map(String::as_str).collect()
 }
 
+fn answer(Args { command, shared, .. }: &Args, session: &Session) -> Report {
+    match command {
+        Command::OnData(command) => {
+            shared.report_on(command.kind(), &command.inputs(), session, || command.run(session))
+        }
+        Command::Test(test) => shared.report_on(ReportKind::Test, &[], session, || test.run(session, &|_| ())),
+        Command::History(history) => shared.report_on(ReportKind::History, &[], session, || history.run()),
+        _ => Report::error(ReportKind::Usage, &Error::new("only the command line has that command")),
+    }
+}
+
 impl Job {
     fn path(&self, field: &str) -> Option<PathBuf> {
         std::path::absolute(self.fields.iter().find(|own| own.name == field)?.value.text("").ok()?).ok()
@@ -101,8 +114,8 @@ impl Job {
         Ok(Arc::new(folder))
     }
 
-    fn call(&self) -> Result<(Call, Session)> {
-        let call = Call::new(&words(&self.command), &self.fields, &|_, text| Ok(text.to_owned()))?;
+    fn call(&self) -> Result<(Args, Session)> {
+        let call = GRAMMAR.read(&words(&self.command), &self.fields, &|_, text| Ok(text.to_owned()))?;
         let mut settings = call.shared.settings()?;
         if settings.memory_limit.is_none() {
             settings.memory_limit = Some(MACHINE.memory_limit as u64);
@@ -112,25 +125,28 @@ impl Job {
         Ok((call, session))
     }
 
-    fn run(&self, py: Python<'_>, call: Call, mut session: Session) -> PyResult<(Report, Session)> {
+    /// Whether it has only a few rows in memory to look at. Other commands may read more than their inputs.
+    fn is_brief(&self, command: &tieout_commands::Command) -> bool {
+        matches!(command.kind(), ReportKind::Diff | ReportKind::Totals | ReportKind::Profile)
+            && self.fields.iter().all(|field| field.name != "engine")
+            && command.sql().is_empty()
+            && command.inputs().iter().all(|input| self.frames.iter().any(|frame| frame.0 == *input))
+            && self.frames.iter().map(|frame| frame.1.size().bytes).sum::<u64>() <= SMALL
+    }
+
+    fn run(&self, py: Python<'_>, call: Args, mut session: Session) -> PyResult<(Report, Session)> {
         for (location, frame) in self.frames.clone() {
             session = session.with_dataset(&location, move |_, options| Ok(frame.open(options)));
         }
-        // Other commands may read more than their inputs, or take long over few rows.
-        let is_brief = matches!(call.command.kind(), ReportKind::Diff | ReportKind::Totals | ReportKind::Profile)
-            && self.fields.iter().all(|field| field.name != "engine")
-            && call.command.sql().is_empty()
-            && call.command.inputs().iter().all(|input| self.frames.iter().any(|frame| frame.0 == *input))
-            && self.frames.iter().map(|frame| frame.1.size().bytes).sum::<u64>() <= SMALL;
+        let is_brief = matches!(&call.command, Command::OnData(command) if self.is_brief(command));
         if is_brief {
             session.context.threads = 1;
         }
         let context = session.context.clone();
-        let work = move || {
-            let Call { command, shared, .. } = &call;
-            (shared.report_on(command.kind(), &command.inputs(), &session, || command.run(&session)), session)
-        };
-        let (report, session) = if is_brief { py.detach(work) } else { watched(py, &context, work)? };
+        // A test has its teardown to do.
+        let grace = if matches!(call.command, Command::Test(_)) { Duration::MAX } else { GRACE };
+        let work = move || (answer(&call, &session), session);
+        let (report, session) = if is_brief { py.detach(work) } else { watched(py, &context, grace, work)? };
         raise_if_stopped(&report)?;
         Ok((report, session))
     }
@@ -167,7 +183,10 @@ impl Outcome {
     /// The name of the report's kind, as that of its class starts.
     #[getter]
     fn kind(&self) -> String {
-        format!("{:?}", self.report.kind)
+        match self.report.kind {
+            ReportKind::Test => "Tests".to_owned(),
+            kind => format!("{kind:?}"),
+        }
     }
 
     #[getter]

@@ -291,3 +291,14 @@ class WithGenerated(WithFiles):
 class WithSampled(WithFiles):
     def _files(self) -> dict[str, str]:
         return {table["name"]: table["file"] for table in self._field("sampled")}
+
+
+class WithFindings(Record):
+    @property
+    def report(self) -> Any:
+        """The report of the step's command, if it ran one to its end."""
+        import json
+
+        if self._field("kind") is None or self._field("error") is not None:
+            return None
+        return restored(json.dumps(self._fields() | {"format_version": 1}))

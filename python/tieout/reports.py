@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from ._results import (
     Record,
@@ -11,6 +11,7 @@ from ._results import (
     Verdict,
     WithBreaks,
     WithCheckBreaks,
+    WithFindings,
     WithGenerated,
     WithSampled,
     WithTable,
@@ -18,7 +19,19 @@ from ._results import (
 )
 
 ReportKind: TypeAlias = Literal[
-    "diff", "check", "profile", "dedupe", "generate", "sql", "tables", "totals", "manifest", "sample", "usage"
+    "diff",
+    "check",
+    "profile",
+    "dedupe",
+    "generate",
+    "sql",
+    "tables",
+    "totals",
+    "manifest",
+    "sample",
+    "test",
+    "history",
+    "usage",
 ]
 KeyOrigin: TypeAlias = Literal["given", "declared", "inferred"]
 TypeChange: TypeAlias = Literal["same", "undeclared", "widened", "narrowed", "different"]
@@ -52,6 +65,7 @@ Failure: TypeAlias = Literal["rows", "columns", "types", "empty"]
 Severity: TypeAlias = Literal["fail", "warn"]
 Estimated: TypeAlias = Literal["distinct", "quantiles", "histogram", "commonest", "patterns"]
 TotalsFailure: TypeAlias = Literal["totals", "groups", "not_numbers", "columns", "empty"]
+InputSize: TypeAlias = dict[str, Any]
 FileFate: TypeAlias = Literal["missing", "altered", "extra", "matched"]
 
 
@@ -830,6 +844,187 @@ class ColumnTotals(Record):
     """How many are infinite and above 0."""
     negative_infinite: BalanceOfInt | None
     """How many are infinite and below 0."""
+
+
+class TestsReport(Report):
+    """The findings of `tieout test`."""
+
+    tests: list[TestReport]
+    """Each test that was chosen, in the order of the files. A suite's setup or teardown is among them if it did not pass."""
+    tests_left_out: int
+    """How many tests the filters left out."""
+    seconds: float
+    """How long the run took."""
+    warnings: list[str]
+    """Whatever, beside the tests, turns a pass into a warning."""
+
+
+class TestReport(Record):
+    """The result of one test."""
+
+    name: str
+    """Its name, with that of its case in brackets."""
+    case: str | None
+    """The name of its case, if it is one of several."""
+    file: str
+    """The suite or feature file."""
+    feature: str | None
+    """The name of the feature, for a scenario."""
+    line: int
+    """Where it starts in its file."""
+    tags: list[str]
+    """Its tags, without `@`."""
+    verdict: Verdict
+    """The worst verdict of its steps, or `error` if it was not run."""
+    seconds: float
+    """How long it took."""
+    first_failed_stage: str | None
+    """The first stage that did not pass."""
+    not_run: str | None
+    """Why it was not run."""
+    scratch: str | None
+    """Its scratch folder, if that was kept."""
+    steps: list[StepReport]
+    """Its steps. One that has several parts, such as a drill, stands here once for each."""
+
+
+class StepReport(WithFindings):
+    """The result of one step. A step that ran a command also has the fields of that command's report."""
+
+    name: str
+    """Its `name`, or else how it was written."""
+    step: str
+    """What it did, such as `run` or `diff`."""
+    keyword: str | None
+    """In a scenario, the word that it starts with."""
+    line: int
+    """Where it stands in its file."""
+    stage: str | None
+    """The stage that it checks."""
+    verdict: Verdict | None
+    """How it ended, or `null` if it was skipped."""
+    seconds: float
+    """How long it took. For `run`, the job alone."""
+    reasons: list[str]
+    """Reasons for its verdict beside those in its findings."""
+    remarks: list[str]
+    """What else there is to say of it."""
+    metrics: dict[str, float]
+    """What it measured, such as `rows` or `peak_memory` in bytes."""
+    printed: list[str]
+    """The last lines that a job printed, unless it passed or a mask is in force."""
+    mapping: MappingReport | None
+    """How each rule of its mapping fared."""
+    growth: list[GrowthRun]
+    """The runs of a growth drill."""
+    kind: ReportKind | None
+    """The kind of its findings."""
+    error: ErrorDetail | None
+    """Why."""
+
+
+class MappingReport(Record):
+    """How a target stands to its mapping."""
+
+    file: str | None
+    """The file that holds it, unless the suite does."""
+    rules: list[MappingRule]
+    """Each rule that was recomputed. None are at the depth `types`."""
+    by_name: list[str]
+    """Target columns without a rule that the source has too."""
+    uncovered: list[str]
+    """Target columns that neither a rule nor the source's names cover."""
+
+
+class MappingRule(Record):
+    """One rule of a mapping."""
+
+    column: str | None
+    """The target column, or `null` for the rule that says which rows there are."""
+    rule: str
+    """What it says."""
+    line: int
+    """Its line or row in the mapping."""
+    broken_rows: int
+    """How many rows break it."""
+
+
+class GrowthRun(Record):
+    """One run of a job on so many times its input."""
+
+    times: int
+    """How many copies of the input it had."""
+    rows: int
+    """How many rows those are."""
+    seconds: float
+    """How long it took."""
+    peak_memory: int | None
+    """Its peak memory in bytes, unless it was too brief to be seen."""
+
+
+class HistoryReport(Report):
+    """The findings of `tieout history`."""
+
+    history: str
+    """The file that was read."""
+    trends: list[Trend]
+    """Each test, by file and name."""
+    estimates: list[Estimate]
+    """An estimate for each job whose input was measured, if one was asked for."""
+
+
+class Trend(Record):
+    """The last runs of one test."""
+
+    file: str
+    """Its suite or feature file."""
+    name: str
+    """Its name."""
+    runs: list[PastRun]
+    """Its runs, the oldest first."""
+
+
+class PastRun(Record):
+    """One run of a test."""
+
+    at: str
+    """When it ended, in UTC."""
+    verdict: Verdict
+    """How it ended."""
+    seconds: float
+    """How long it took."""
+    steps: list[PastStep]
+    """The steps that ran."""
+
+
+class PastStep(Record):
+    """One step of a past run."""
+
+    name: str
+    """Its name."""
+    verdict: Verdict
+    """How it ended."""
+    metrics: dict[str, float]
+    """What it measured, its `seconds` included."""
+
+
+class Estimate(Record):
+    """How long a job will take."""
+
+    file: str
+    """The suite or feature file."""
+    test: str
+    """The test, whose cases count as one."""
+    step: str
+    """The step that runs the job."""
+    size: InputSize
+    """The input that it is for."""
+    seconds: float
+    """The time to expect."""
+    runs: int
+    """How many runs it rests on."""
+    sizes: list[int]
+    """The least and the greatest input of those runs."""
 
 
 class ManifestReport(Report):

@@ -3,6 +3,7 @@
 //! It is a library so that the program and the Python package's script are one command.
 
 mod args;
+mod manual;
 mod output;
 mod progress;
 mod suites;
@@ -12,7 +13,7 @@ use std::ffi::OsString;
 use clap::Parser;
 use tieout::{Report, ReportKind, Result, Session, location};
 
-use crate::args::{Args, Command};
+pub use crate::args::{Args, Command};
 
 /// Runs the command line `words`, the first of which names the program, and gives the exit status.
 pub fn main(words: &[OsString]) -> u8 {
@@ -32,8 +33,12 @@ pub fn main(words: &[OsString]) -> u8 {
     match &args.command {
         Command::OnData(command) => answer(command.kind(), &command.inputs(), &|session| run(command, session, words)),
         Command::Test(test) if test.list => output::say(test.listed(), ReportKind::Test, args.shared.format),
-        Command::Test(test) => answer(ReportKind::Test, &[], &|session| test.run(session)),
+        Command::Test(test) => answer(ReportKind::Test, &[], &|session| {
+            tieout_suite::cancel_on_interrupt(&session.context);
+            test.run(session, &suites::show_progress)
+        }),
         Command::History(history) => answer(ReportKind::History, &[], &|_| history.run()),
+        Command::Manual(manual) => output::say(manual.run(), ReportKind::Usage, args.shared.format),
         Command::Init(init) => output::say(init.run(), ReportKind::Usage, args.shared.format),
     }
 }

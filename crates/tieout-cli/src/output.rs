@@ -31,7 +31,10 @@ pub fn print(report: &Report, format: OutputFormat) -> u8 {
 /// Prints the text of a command that has no report, or else its error, and gives the exit status.
 pub fn say(text: tieout::Result<String>, kind: ReportKind, format: OutputFormat) -> u8 {
     match text {
-        Ok(text) => stdout().write_all(text.as_bytes()).map_or(2, |()| 0),
+        Ok(text) => match stdout().write_all(text.as_bytes()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => 2,
+            _ => 0,
+        },
         Err(error) => print(&Report::error(kind, &error), format),
     }
 }

@@ -30,6 +30,9 @@ pub struct TestArgs {
     /// Run only the tests whose name holds this text
     #[arg(short, long, value_name = "TEXT")]
     name: Vec<String>,
+    /// Take each --name as a whole name
+    #[arg(long, requires = "name")]
+    exact: bool,
     /// Give a variable this value in every suite
     #[arg(long = "var", value_name = "NAME=VALUE")]
     variables: Vec<String>,
@@ -57,13 +60,14 @@ pub struct TestArgs {
 }
 
 impl TestArgs {
-    fn request(&self) -> Result<TestRequest> {
+    pub fn request(&self) -> Result<TestRequest> {
         let variable = |text: &String| match names::split_assignment(text)? {
             (Some(name), value) => Ok((name, value.to_owned())),
             (None, _) => Err(Error::new("a --var has no `=`").help("write it as --var NAME=VALUE")),
         };
         let mut request = TestRequest::default();
         (request.paths, request.tags, request.names) = (self.paths.clone(), self.tags.clone(), self.name.clone());
+        request.exact = self.exact;
         request.variables = self.variables.iter().map(variable).collect::<Result<_>>()?;
         (request.jobs, request.scratch, request.accept) = (self.jobs.get(), self.scratch.clone(), self.accept);
         request.history =
@@ -83,23 +87,22 @@ impl TestArgs {
         Ok(tieout_suite::list(&self.request()?)?.into_iter().map(line).collect())
     }
 
-    pub fn run(&self, session: &Session) -> Result<Report> {
-        tieout_suite::cancel_on_interrupt(&session.context);
-        let is_watched = stderr().is_terminal();
-        let ended = |test: &TestReport| {
-            if is_watched && (test.seconds > 1.0 || test.verdict > Verdict::Warn) {
-                let (verdict, name) =
-                    (format!("{:?}", test.verdict).to_lowercase(), test.name.replace(char::is_control, " "));
-                _ = writeln!(stderr(), "{verdict:5} {name} ({})", amounts::seconds(test.seconds));
-            }
-        };
-        let result = self.request().and_then(|request| tieout_suite::test(&request, session, &ended));
+    pub fn run(&self, session: &Session, ended: &(dyn Fn(&TestReport) + Sync)) -> Result<Report> {
+        let result = self.request().and_then(|request| tieout_suite::test(&request, session, ended));
         if let Some(path) = &self.cucumber_json {
             let stopped = result.as_ref().err().map(|error| Report::error(tieout::ReportKind::Test, error));
             let report = stopped.as_ref().or(result.as_ref().ok());
             report.into_iter().try_for_each(|report| session.save(report, &tieout::ReportFile::cucumber(path)))?;
         }
         result
+    }
+}
+
+/// Tells a person who is watching of a test that took long or did not pass.
+pub fn show_progress(test: &TestReport) {
+    if stderr().is_terminal() && (test.seconds > 1.0 || test.verdict > Verdict::Warn) {
+        let (verdict, name) = (format!("{:?}", test.verdict).to_lowercase(), test.name.replace(char::is_control, " "));
+        _ = writeln!(stderr(), "{verdict:5} {name} ({})", amounts::seconds(test.seconds));
     }
 }
 

@@ -7,6 +7,7 @@ mod check;
 mod command;
 mod diff;
 mod generate;
+mod grammar;
 mod manifest;
 mod profile;
 mod shared;
@@ -15,6 +16,7 @@ mod table;
 mod totals;
 mod words;
 
-pub use call::{Call, Parameter, Role};
+pub use call::Call;
 pub use command::Command;
+pub use grammar::{Grammar, Parameter, Role};
 pub use shared::{OutputFormat, Shared};

@@ -4,10 +4,12 @@ from ._check import check
 from ._dedupe import dedupe
 from ._diff import diff
 from ._generate import generate
+from ._history import history
 from ._manifest_verify import manifest_verify
 from ._manifest_write import manifest_write
 from ._profile import profile
 from ._sql import sql
+from ._test import test
 from ._totals import totals
 
 __all__ = [
@@ -16,9 +18,11 @@ __all__ = [
     "dedupe",
     "diff",
     "generate",
+    "history",
     "manifest_verify",
     "manifest_write",
     "profile",
     "sql",
+    "test",
     "totals",
 ]

@@ -14,6 +14,7 @@ mod folders;
 mod formats;
 mod json;
 mod manifest;
+mod manual;
 mod mask;
 mod noise;
 mod parquet_reader;
