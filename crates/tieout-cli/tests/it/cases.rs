@@ -108,7 +108,7 @@ pub fn as_parquet(text: &str, types: &[String], null: Option<&str>) -> Vec<u8> {
 }
 
 /// The part of `value` at a path of fields, indices and names.
-fn part<'a>(value: &'a Value, path: &str) -> &'a Value {
+pub fn part<'a>(value: &'a Value, path: &str) -> &'a Value {
     path.split('/').fold(value, |value, step| match (value.as_array(), step.parse::<usize>()) {
         (Some(_), Ok(index)) => &value[index],
         (Some(items), Err(_)) => items.iter().find(|item| item["name"] == step).unwrap_or(&Value::Null),

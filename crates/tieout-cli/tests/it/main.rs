@@ -24,6 +24,7 @@ mod segments;
 mod servers;
 mod stores;
 mod streams;
+mod suites;
 mod support;
 mod text_formats;
 mod totals;
