@@ -4,6 +4,7 @@ mod failure;
 mod growth;
 mod input;
 mod numeric;
+mod table;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -6,7 +6,8 @@
 use tieout::yaml::Node;
 use tieout::{DiffRequest, Result, Sides, StepReport, Verdict};
 
-use super::input::{Arrangement, Rewritten, Table};
+use super::input::Rewritten;
+use super::table::{Arrangement, Table};
 use super::{Drilled, Outputs, Trial};
 use crate::bind::Binder;
 use crate::steps::judged;

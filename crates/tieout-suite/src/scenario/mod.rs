@@ -1,6 +1,7 @@
 //! Gherkin scenarios as drafts of tests. Each sentence becomes the tree that its step has in YAML.
 
 mod meaning;
+mod said;
 mod sentence;
 
 use std::collections::HashSet;
@@ -10,7 +11,7 @@ use tieout::yaml::at_least;
 use tieout::{Error, Result};
 use tieout_gherkin::{Row, Scenario, Step};
 
-use self::meaning::Said;
+use self::said::Said;
 use crate::read::Draft;
 use crate::tree::{At, File, literal};
 
@@ -46,7 +47,7 @@ pub fn read(file: &Arc<File>) -> Result<Vec<Draft>> {
 /// The error for a line of free text that was meant as a step or a heading.
 fn lost_in(text: &str) -> Option<Error> {
     let (first, rest) = text.split_once(' ').unwrap_or((text, ""));
-    let is_step = text.starts_with('|') || meaning::is_known(text) || meaning::is_known(rest);
+    let is_step = text.starts_with('|') || said::is_known(text) || said::is_known(rest);
     let is_step = is_step || (KEYWORDS.iter().any(|word| is_slip(first, word)) && rest.contains('"'));
     let is_heading =
         text.split_once(':').is_some_and(|(word, _)| HEADINGS.iter().any(|heading| is_slip(word.trim(), heading)));
@@ -121,7 +122,7 @@ fn variable(index: usize) -> String {
 
 /// The names and the values of one example.
 #[derive(Default)]
-struct Values<'a>(Vec<(&'a String, &'a String)>);
+pub struct Values<'a>(Vec<(&'a String, &'a String)>);
 
 impl Values<'_> {
     /// `text` with what `fill` gives for the index of each placeholder in it.
@@ -144,9 +145,5 @@ impl Values<'_> {
     /// `text` with a variable for each value, so that a command or SQL takes it as text.
     fn as_variables(&self, text: &str) -> String {
         self.replaced(text, |index| format!("${{{}}}", variable(index)))
-    }
-
-    fn step_name(&self, step: &Step) -> String {
-        self.filled(&step.text)
     }
 }

@@ -11,7 +11,7 @@ use tieout_files::write::refuse_inputs;
 use super::{Action, Reach, Run, judged};
 use crate::bind::{Binder, Source};
 use crate::mapping::Mapped;
-use crate::tree::{At, Fields, is_mapping, to_yaml};
+use crate::tree::{At, Fields, is_mapping, literal, to_yaml};
 
 /// The fields by which a command writes what a later step may read.
 const OUTPUTS: [&str; 2] = ["out", "suggest"];
@@ -71,6 +71,10 @@ pub fn bind(words: &[&str], node: &Node, binder: &Binder) -> Result<Box<dyn Acti
             }
             Work::Sql(request.into())
         }
+        _ if fields.get("mapping").and(fields.get("allow-extra-rows")).is_some() => {
+            let help = "choose the target's rows with `where-target`";
+            return Err(Error::new("`allow-extra-rows` cannot go with a `mapping`").help(help));
+        }
         (Command::Diff(options), _) if fields.get("mapping").is_some() => {
             Work::Mapped(Mapped::bind(fields, options.request()?, binder)?.into())
         }
@@ -108,7 +112,11 @@ pub fn inline_rules(node: &Node, binder: &Binder) -> Result<(RuleFile, String)> 
     let mut node = node.clone();
     from_folder(&mut node, binder)?;
     let yaml = to_yaml(&node, &|name, text| match name {
-        "row" | "table" | "sql" | "when" | "where" => binder.variables.sql(text, false),
+        "row" | "table" | "sql" | "when" | "where" => binder.variables.sql(text, false).map(|sql| literal(&sql)),
+        // A check looks for variables in these itself, and must find none.
+        "in" | "not_in" | "min" | "max" | "above" | "below" | "equals" => {
+            binder.variables.text(text).map(|text| literal(&text))
+        }
         "data" => Ok(text.to_owned()),
         _ => binder.variables.text(text),
     })?;
@@ -124,7 +132,7 @@ fn from_folder(node: &mut Node, binder: &Binder) -> Result<()> {
             let Some(written) = value.text("").ok().filter(is_path) else { return from_folder(value, binder) };
             let location = binder.location_of(written)?;
             let whole = std::path::absolute(&location).ok().filter(|_| !location.contains(':'));
-            *value = At(*line).text(crate::tree::literal(&whole.map_or(location, |path| path.display().to_string())));
+            *value = At(*line).text(literal(&whole.map_or(location, |path| path.display().to_string())));
             Ok(())
         }),
         _ => Ok(()),

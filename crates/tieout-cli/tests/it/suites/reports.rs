@@ -31,7 +31,7 @@ fn written(file: &str, flag: &str) -> String {
 #[test]
 fn junit_has_a_case_for_each_test_with_its_findings() {
     let xml = written("r.xml", "--report");
-    assert!(xml.contains(r#"tests="3" failures="1" errors="1""#), "{xml}");
+    assert!(xml.contains(r#"tests="3" skipped="0" failures="1" errors="1""#), "{xml}");
     assert!(xml.contains("&lt;img src=x&gt;") && !xml.contains('\x1b'), "{xml}");
 }
 

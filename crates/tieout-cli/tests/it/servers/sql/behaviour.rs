@@ -270,3 +270,40 @@ pub fn the_answer_is_the_same_under_any_limits(engine: Engine) {
     assert_eq!(fates(&expected), [293, 6, 1, 0]);
     (0..8).for_each(|_| assert_eq!(findings(&any_session(&mut random), &request), expected));
 }
+
+pub fn a_suite_fills_and_changes_tables(engine: Engine) {
+    let (db, sandbox) = (Db::new(engine), Sandbox::new());
+    db.run("create table known (id int primary key, note varchar(40), day date); insert into known values (9, 'old', null)");
+    let suite = r#"
+writable: ["${DB}"]
+variables: {note: 'it''s \'}
+datasets:
+  db: ${DB}
+  given:
+    rows:
+      - [ID, Note, day, price, fine, at]
+      - [1, "${note}'); drop table known; --", 2024-03-31, 1.50, true, 2024-03-31 02:30:00.25]
+      - [2, é, '', '', false, '']
+  few: {sql: "select id, note, day from given"}
+tests:
+  - name: fills
+    steps:
+      - write: {data: db#fresh, from: given}
+      - diff: {source: given, target: db#fresh}
+      - write: {data: db#known, from: few}
+      - diff: {source: few, target: db#known}
+      - execute: {database: db, sql: "delete from known where id = 1; update known set note = '${note}'"}
+      - diff: {source: {rows: [{id: 2, note: "${note}"}]}, target: db#known, ignore: day}
+  - name: a later statement fails
+    steps: [execute: {database: db, sql: select 1; select * from missing}]
+  - name: a row does not fit
+    steps: [write: {data: db#known, rows: [{id: 3}, {id: three}]}]
+  - name: nothing was lost
+    steps: [diff: {source: {rows: [id: 2]}, target: db#known, columns: id}]
+"#;
+    sandbox.write("s.tieout.yml", suite);
+    let run = sandbox.run(&format!("DB='{}' tieout test --format json", db.at("")));
+    let verdicts: Vec<_> = run.json()["tests"].as_array().unwrap().iter().map(|test| test["verdict"].clone()).collect();
+    assert_eq!(verdicts, ["pass", "error", "error", "pass"], "{}", run.stdout);
+    assert!(!run.stdout.contains(PASSWORD));
+}

@@ -164,6 +164,7 @@ macro_rules! tests_of {
             behaviour::tls_trusts_what_it_is_told_to,
             behaviour::nothing_can_be_written,
             behaviour::any_name_is_quoted,
+            behaviour::a_suite_fills_and_changes_tables,
             behaviour::a_server_that_stops_in_mid_read_is_an_error,
             behaviour::writes_during_the_read_are_not_seen,
             behaviour::only_the_needed_columns_and_rows_are_fetched,
