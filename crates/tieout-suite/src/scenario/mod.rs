@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use tieout::yaml::at_least;
 use tieout::{Error, Result};
-use tieout_gherkin::{Row, Scenario, Step};
+use tieout_gherkin::{Row, Scenario};
 
 use self::said::Said;
 use crate::read::Draft;

@@ -44,7 +44,7 @@ impl Case {
         let mut faults = Vec::new();
         let mut expect = |what: &str, found: Value, wanted: Value| {
             // TOML has no null.
-            if found.to_string() != wanted.to_string().replace("\"null\"", "null") && found != wanted {
+            if found != serde_json::from_str::<Value>(&wanted.to_string().replace("\"null\"", "null")).unwrap() {
                 faults.push(format!("{what} is {found}, not {wanted}"));
             }
         };
