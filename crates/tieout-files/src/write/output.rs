@@ -41,6 +41,10 @@ pub struct Output {
 impl Output {
     /// Starts the file, and any folders that it needs.
     pub fn create(path: &Path) -> Result<Self> {
+        // The draft ends as the file does, so that it is read in the same way.
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let points = name.rmatch_indices('.').take(2).filter(|(at, _)| name.len() - at <= 16);
+        let ending = points.last().map_or("", |(at, _)| &name[at..]);
         let start = || {
             // A link is followed, as it would be by a plain write.
             let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -52,6 +56,7 @@ impl Output {
             std::fs::create_dir_all(folder)?;
             let draft = tempfile::Builder::new()
                 .prefix(".tieout-")
+                .suffix(&ending)
                 .make_in(folder, |draft| std::fs::File::create_new(draft))?;
             if let Some(existing) = existing {
                 draft.as_file().set_permissions(existing.permissions())?;
@@ -66,6 +71,11 @@ impl Output {
         let mut output = Self::create(path)?;
         output.write_all(bytes).map_err(|error| cannot_write(path, error))?;
         output.commit()
+    }
+
+    /// Where the file is until it is committed.
+    pub fn draft(&self) -> &Path {
+        self.draft.path()
     }
 
     /// Puts the file in its place.

@@ -8,11 +8,13 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
 use tieout_base::Result;
 use tieout_dataset::{Context, arrow_error};
 use tieout_values::column::{Kind, Mark, element_of, entry_of, members_of, undeclared};
 use tieout_values::conform;
 
+use super::group::Groups;
 use super::output::Output;
 use super::table::as_text;
 
@@ -34,11 +36,7 @@ impl ParquetWriter {
 
     /// The columns as they are stored.
     pub fn batch(&self, columns: &[ArrayRef], fields: &[Field]) -> Result<RecordBatch> {
-        let convert =
-            |((array, field), stored): ((&ArrayRef, &Field), &Arc<Field>)| match Mark::Undeclared.is_on(stored) {
-                true => Ok(Arc::new(as_text(array, field)) as ArrayRef),
-                false => conform(&conform(array, field)?, stored),
-            };
+        let convert = |((array, field), stored): ((&ArrayRef, &Field), &Arc<Field>)| as_stored(array, field, stored);
         let columns = columns.iter().zip(fields).zip(self.schema.fields()).map(convert).collect::<Result<_>>()?;
         RecordBatch::try_new(self.schema.clone(), columns).map_err(arrow_error)
     }
@@ -50,6 +48,21 @@ impl ParquetWriter {
 
     pub fn finish(self) -> Result<Output, ParquetError> {
         self.writer.into_inner()
+    }
+
+    /// The file, and what encodes row groups for it on any thread.
+    pub fn into_groups(self) -> Result<(SerializedFileWriter<Output>, Groups), ParquetError> {
+        let (file, factory) = self.writer.into_serialized_writer()?;
+        let leaves = file.schema_descr().clone();
+        Ok((file, Groups { factory, schema: self.schema, leaves }))
+    }
+}
+
+/// A column of `field` as exactly the type that it is `stored` as.
+pub fn as_stored(array: &ArrayRef, field: &Field, stored: &Field) -> Result<ArrayRef> {
+    match Mark::Undeclared.is_on(stored) {
+        true => Ok(Arc::new(as_text(array, field))),
+        false => conform(&conform(array, field)?, stored),
     }
 }
 

@@ -17,12 +17,12 @@ use super::text::{Sink, Syntax, TextWriter};
 
 /// Writes rows to a file whose name gives the format.
 pub struct TableWriter {
-    path: PathBuf,
-    fields: Vec<Field>,
-    encoder: Encoder,
+    pub(super) path: PathBuf,
+    pub(super) fields: Vec<Field>,
+    pub(super) encoder: Encoder,
 }
 
-enum Encoder {
+pub(super) enum Encoder {
     Parquet(Box<ParquetWriter>),
     Text(Box<TextWriter>),
     Sheet(Box<SheetWriter>),

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use arrow::array::{Array, ArrayRef};
-use arrow::datatypes::Field;
+use arrow::datatypes::{DataType, Field};
 use flate2::write::GzEncoder;
 use tieout_base::{Error, Result};
 use tieout_values::column::Mark;
@@ -45,10 +45,76 @@ pub enum Syntax {
     JsonArray,
 }
 
+const OPTIONAL: &str = "tieout.optional";
+
+/// `field`, marked so that JSON leaves it out where it is NULL.
+pub fn optional(mut field: Field) -> Field {
+    field.metadata_mut().insert(OPTIONAL.to_owned(), String::new());
+    field
+}
+
+fn is_optional(field: &Field) -> bool {
+    field.metadata().contains_key(OPTIONAL)
+}
+
+/// Takes the optional fields that are NULL out of a nested value.
+fn prune(value: &mut Value, field: &Field) {
+    match (value, field.data_type()) {
+        (Value::List(items), DataType::List(element)) => items.iter_mut().for_each(|item| prune(item, element)),
+        (Value::Record(entries), DataType::Struct(members)) => entries.retain_mut(|(name, value)| {
+            let Some(member) = members.iter().find(|member| *name == Value::text(member.name())) else { return true };
+            prune(value, member);
+            *value != Value::Null || !is_optional(member)
+        }),
+        _ => {}
+    }
+}
+
+impl Syntax {
+    /// Appends rows. In a JSON array, each follows a comma.
+    pub fn spell(self, columns: &[ArrayRef], fields: &[Field], out: &mut String) {
+        let rows = columns.first().map_or(0, |column| column.len());
+        if let Syntax::Delimited(delimiter) = self {
+            let texts: Vec<_> = columns.iter().zip(fields).map(|(array, field)| as_text(array, field)).collect();
+            for row in 0..rows {
+                let cells = texts.iter().map(|texts| if texts.is_null(row) { "" } else { texts.value(row) });
+                record(cells, delimiter, out);
+            }
+            return;
+        }
+        let key = |field: &Field| {
+            let mut key = String::new();
+            quote(field.name(), &mut key);
+            (key + ":", Mark::Json.is_on(field), is_optional(field))
+        };
+        let (keys, lines): (Vec<_>, _) = (fields.iter().map(key).collect(), self == Syntax::JsonLines);
+        for row in 0..rows {
+            out.push_str(if lines { "{" } else { ",\n{" });
+            let start = out.len();
+            for ((array, field), (key, is_document, is_optional)) in columns.iter().zip(fields).zip(&keys) {
+                let mut value = written(array, row, field);
+                if *is_optional && value == Value::Null {
+                    continue;
+                }
+                out.extend([if out.len() > start { "," } else { "" }, key]);
+                prune(&mut value, field);
+                match value {
+                    Value::Text(text) if *is_document => match text::json(&text) {
+                        Some(document) => json(&document, out),
+                        None => quote(&text, out),
+                    },
+                    value => json(&value, out),
+                }
+            }
+            out.push_str(if lines { "}\n" } else { "}" });
+        }
+    }
+}
+
 /// A text file that is being written.
 pub struct TextWriter {
     sink: Sink,
-    syntax: Syntax,
+    pub syntax: Syntax,
     /// What is still to go to the sink.
     text: String,
     has_rows: bool,
@@ -70,61 +136,29 @@ impl TextWriter {
     }
 
     pub fn write(&mut self, columns: &[ArrayRef], fields: &[Field]) -> io::Result<()> {
-        let rows = columns.first().map_or(0, |column| column.len());
-        if let Syntax::Delimited(delimiter) = self.syntax {
-            let texts: Vec<_> = columns.iter().zip(fields).map(|(array, field)| as_text(array, field)).collect();
-            for row in 0..rows {
-                let cells = texts.iter().map(|texts| if texts.is_null(row) { "" } else { texts.value(row) });
-                record(cells, delimiter, &mut self.text);
-            }
-        } else {
-            self.add_objects(columns, fields, rows);
-        }
-        self.flush()
+        let mut rows = String::new();
+        self.syntax.spell(columns, fields, &mut rows);
+        self.put(&rows)
     }
 
-    fn add_objects(&mut self, columns: &[ArrayRef], fields: &[Field], rows: usize) {
-        let key = |(index, field): (usize, &Field)| {
-            let mut key = if index > 0 { "," } else { "" }.to_owned();
-            quote(field.name(), &mut key);
-            (key + ":", Mark::Json.is_on(field))
-        };
-        let (keys, lines): (Vec<_>, _) =
-            (fields.iter().enumerate().map(key).collect(), self.syntax == Syntax::JsonLines);
-        for row in 0..rows {
-            self.text.push_str(match (lines, std::mem::replace(&mut self.has_rows, true)) {
-                (true, _) => "{",
-                (false, false) => "\n{",
-                (false, true) => ",\n{",
-            });
-            for ((array, field), (key, is_document)) in columns.iter().zip(fields).zip(&keys) {
-                self.text.push_str(key);
-                match written(array, row, field) {
-                    Value::Text(text) if *is_document => match text::json(&text) {
-                        Some(document) => json(&document, &mut self.text),
-                        None => quote(&text, &mut self.text),
-                    },
-                    value => json(&value, &mut self.text),
-                }
-            }
-            self.text.push_str(if lines { "}\n" } else { "}" });
-        }
+    /// Adds rows that have been spelled.
+    pub fn put(&mut self, rows: &str) -> io::Result<()> {
+        let is_first = !rows.is_empty() && !std::mem::replace(&mut self.has_rows, true);
+        self.flush(&rows[usize::from(is_first && self.syntax == Syntax::JsonArray)..])
     }
 
-    fn flush(&mut self) -> io::Result<()> {
+    /// Writes what is still to go, and then `more`.
+    fn flush(&mut self, more: &str) -> io::Result<()> {
         let sink: &mut dyn Write = match &mut self.sink {
             Sink::Plain(output) => output,
             Sink::Gzip(encoder) => encoder,
             Sink::Zstd(encoder) => encoder,
         };
-        sink.write_all(self.text.as_bytes()).map(|()| self.text.clear())
+        [&std::mem::take(&mut self.text), more].iter().try_for_each(|text| sink.write_all(text.as_bytes()))
     }
 
     pub fn finish(mut self) -> io::Result<Output> {
-        if self.syntax == Syntax::JsonArray {
-            self.text.push_str("\n]\n");
-        }
-        self.flush()?;
+        self.flush(if self.syntax == Syntax::JsonArray { "\n]\n" } else { "" })?;
         match self.sink {
             Sink::Plain(output) => Ok(output),
             Sink::Gzip(encoder) => encoder.finish(),
