@@ -177,7 +177,11 @@ fn feed(
 
 fn add(worker: &mut dyn Worker, when: Option<&Condition>, rows: Rows) -> Result<()> {
     let Some(when) = when else { return worker.add(&rows) };
+    worker.add(&Rows { chosen: Some(&chosen_by(when, &rows)?), ..rows })
+}
+
+/// The rows for which `when` is true.
+pub fn chosen_by(when: &Condition, rows: &Rows) -> Result<BooleanBuffer> {
     let truth = when.evaluate(rows.typed()?, None)?;
-    let chosen: BooleanBuffer = truth.nulls().map_or(truth.values().clone(), |known| known.inner() & truth.values());
-    worker.add(&Rows { chosen: Some(&chosen), ..rows })
+    Ok(truth.nulls().map_or(truth.values().clone(), |known| known.inner() & truth.values()))
 }

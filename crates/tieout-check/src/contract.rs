@@ -12,16 +12,26 @@ use crate::others::OWN_NAME;
 impl RuleFile {
     /// The file as it bears on `dataset`: a contract has become the rules of one of its tables.
     pub(crate) fn fitted(&self, request: &CheckRequest, dataset: &dyn Dataset) -> Result<Self> {
+        let (mut subject, schema) = (Subject::default(), dataset.schema());
+        let are_text = schema.fields().iter().map(|field| Kind::of(field).is_text());
+        subject.columns = display_names(schema).into_iter().zip(are_text).collect();
+        subject.timezone.clone_from(&dataset.options().timezone);
+        self.fitted_to(request, subject)
+    }
+
+    /// The same for data that is not there yet. A contract is then left behind, so that its rules no longer change.
+    pub fn for_new_data(&self, request: &CheckRequest) -> Result<Self> {
+        Ok(Self { contract: None, ..self.fitted_to(request, Subject::default())? })
+    }
+
+    fn fitted_to(&self, request: &CheckRequest, mut subject: Subject) -> Result<Self> {
         if request.tables.iter().any(|(name, _)| names::loose(name) == OWN_NAME) {
             return Err(Error::new("`data` is the name of the dataset under test").help("give --table another name"));
         }
         let mut fitted = Self { tables: request.tables.clone(), ..self.clone() };
         if let Some((contract, table)) = &self.contract {
-            let (mut subject, schema) = (Subject::default(), dataset.schema());
-            let are_text = schema.fields().iter().map(|field| Kind::of(field).is_text());
-            subject.columns = display_names(schema).into_iter().zip(are_text).collect();
             (subject.location, subject.table) = (request.data.location.clone(), table.clone());
-            (subject.timezone, subject.folder) = (dataset.options().timezone.clone(), self.folder().to_owned());
+            self.folder().clone_into(&mut subject.folder);
             subject.given = request.tables.iter().map(|table| table.0.clone()).collect();
             let translation = contract.translate(&subject).map_err(|error| self.locate(error.detail().line, error))?;
             (fitted.rules, fitted.notes) = (translation.rules, translation.notes);

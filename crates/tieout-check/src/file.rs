@@ -6,8 +6,10 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny, MapAccess, Visitor};
 use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
 use tieout_contracts::Contract;
-use tieout_model::rules::Rules;
+use tieout_model::rules::{Declared, Rules};
 use tieout_model::{Data, Error, Result, RuleSource, location, names};
+
+use crate::run::filled_in;
 
 /// The longest rule file. A longer one is most likely the data, named in its place.
 const MOST_BYTES: u64 = 16 << 20;
@@ -24,9 +26,11 @@ pub struct RuleFile {
     /// The contract that it is, with the table that was named after it.
     pub(crate) contract: Option<(Contract, Option<String>)>,
     /// Other datasets by name, which come before those of `datasets`.
-    pub(crate) tables: Vec<(String, Data)>,
+    pub tables: Vec<(String, Data)>,
     /// What the report should say about it.
     pub(crate) notes: Vec<String>,
+    /// The names of the checks that are not to be run.
+    pub left_out: Vec<String>,
 }
 
 impl RuleFile {
@@ -57,6 +61,17 @@ impl RuleFile {
     pub fn inside(path: &Path, text: &str, yaml: &str) -> Result<Self> {
         let file = Self { path: Some(path.to_owned()), text: text.to_owned(), ..Self::default() };
         Ok(Self { rules: parse(yaml).map_err(|error| file.locate(error.detail().line, error))?, ..file })
+    }
+
+    /// The checks that are to be run, as they were written.
+    pub fn declared(&self) -> Vec<Declared> {
+        self.rules.declared().into_iter().filter(|check| !self.left_out.contains(&check.name)).collect()
+    }
+
+    /// The same with the environment filled in, and with the time `now` in their SQL.
+    pub fn filled_in(&self, now: i128) -> Result<Vec<Declared>> {
+        let filled = |check: Declared| filled_in(check.clone(), now).map_err(|error| self.locate(check.line, error));
+        self.declared().into_iter().map(filled).collect()
     }
 
     /// The folder from which the file's paths start.

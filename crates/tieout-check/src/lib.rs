@@ -17,6 +17,7 @@ mod reader;
 mod results;
 mod run;
 mod schema;
+mod sieve;
 mod sorted;
 mod sql;
 mod values;
@@ -29,6 +30,8 @@ use tieout_model::{CheckRequest, Data, Findings, Report, ReportKind, Result};
 
 pub use crate::file::{RuleFile, from_yaml, parse};
 use crate::run::Run;
+pub use crate::run::time_of_run;
+pub use crate::sieve::Sieve;
 pub use crate::write::FAILED_FILE;
 
 /// Opens another dataset that the rules name, with only the rows that its filter chooses.

@@ -15,6 +15,11 @@ pub trait Measure: Sync {
     /// What one thread does with its batches, unless the check needs none.
     fn worker(&self) -> Option<Box<dyn Worker + '_>>;
 
+    /// Which of `rows` fail, for a check that judges each row by itself.
+    fn failing(&self, _rows: &Rows) -> Result<BooleanBuffer> {
+        Err(Error::internal("the check judges rows together"))
+    }
+
     /// The outcome, once every worker is closed. All positions lie below `end`.
     fn finish(self: Box<Self>, end: u64) -> Result<Outcome>;
 }

@@ -47,20 +47,23 @@ impl<'a> Others<'a> {
             return Ok(self.own.clone());
         }
         let open = || {
-            let data = self.data(name)?;
+            let data = self.file.dataset(name)?;
             lock(&self.locations).push(data.location.clone());
             (self.open)(&data)
         };
         lock(&self.opened).entry(name.to_owned()).or_insert_with(open).clone()
     }
+}
 
-    fn data(&self, name: &str) -> Result<Data> {
-        if let Some(index) = names::find(name, self.file.tables.iter().map(|table| table.0.as_str())) {
-            return Ok(self.file.tables[index].1.clone());
+impl RuleFile {
+    /// Where the other dataset with this name is, and how it is read.
+    pub fn dataset(&self, name: &str) -> Result<Data> {
+        if let Some(index) = names::find(name, self.tables.iter().map(|table| table.0.as_str())) {
+            return Ok(self.tables[index].1.clone());
         }
-        let listed = self.file.rules.datasets.iter().map(|dataset| dataset.0.as_str());
+        let listed = self.rules.datasets.iter().map(|dataset| dataset.0.as_str());
         let Some(index) = names::find(name, listed) else { return self.at(name) };
-        let source = &self.file.rules.datasets[index].1;
+        let source = &self.rules.datasets[index].1;
         let mut data = self.at(&source.data)?;
         for (option, value) in source.read.iter() {
             data.read.set(&format!("{option}={}", variables::expand(value)?))?;
@@ -72,7 +75,7 @@ impl<'a> Others<'a> {
     /// A path starts from the rule file's folder. An address and a named connection stay as they are.
     fn at(&self, written: &str) -> Result<Data> {
         let written = variables::expand_address(written)?;
-        let beside = |path: &str| self.file.folder().join(path);
+        let beside = |path: &str| self.folder().join(path);
         let is_word = |text: &str| !text.contains(['/', '\\', '.']);
         let has_scheme = written.split_once(':').is_some_and(|(scheme, _)| scheme.len() > 1 && is_word(scheme));
         let is_connection = written.split_once('#').is_some_and(|(name, _)| is_word(name) && !beside(name).exists());

@@ -9,6 +9,7 @@ use tieout_diff::masked_by;
 use tieout_model::rules::{Declared, Drift, Reference, Rule, Scalar, ValueRule};
 use tieout_model::{CheckRequest, Error, Result, ValueType, names, variables};
 use tieout_sql::shared::at_instant;
+use tieout_values::calendar::Zone;
 use tieout_values::text::iso_stamp;
 
 use crate::column::{Column, Source};
@@ -46,7 +47,7 @@ impl<'a> Run<'a> {
         mask: &'a [String],
         context: &'a Context,
     ) -> Result<Self> {
-        let declared = file.rules.declared();
+        let declared = file.declared();
         if declared.is_empty() {
             let error = Error::new("the rules declare no check").help("list some under `columns` or `checks`");
             return Err(file.locate(None, error));
@@ -60,14 +61,7 @@ impl<'a> Run<'a> {
         }
         let whole = spool_only(dataset, &wanted, context)?;
         let data = Source::new(only_where(&whole, request.data.filter.as_deref(), mask, context)?)?;
-        let now = match &request.as_of {
-            Some(text) => {
-                iso_stamp(text.as_bytes()).map(|stamp| stamp.instant(data.habits.zone.as_ref())).ok_or_else(|| {
-                    Error::new(format!("`{text}` is not a date or a time")).help("write it like 2024-03-31T06:00:00Z")
-                })?
-            }
-            None => SystemTime::now().duration_since(UNIX_EPOCH).map_err(Error::internal)?.as_nanos() as i128,
-        };
+        let now = time_of_run(request.as_of.as_deref(), data.habits.zone.as_ref())?;
         let mut masked = Vec::new();
         for name in mask {
             data.column(name)?;
@@ -93,6 +87,15 @@ impl<'a> Run<'a> {
     }
 }
 
+/// The instant that `--as-of` names in a `zone`, or else the present one, in nanoseconds.
+pub fn time_of_run(as_of: Option<&str>, zone: Option<&Zone>) -> Result<i128> {
+    let Some(text) = as_of else {
+        return Ok(SystemTime::now().duration_since(UNIX_EPOCH).map_err(Error::internal)?.as_nanos() as i128);
+    };
+    let refusal = || Error::new(format!("`{text}` is not a date or a time")).help("write it like 2024-03-31T06:00:00Z");
+    iso_stamp(text.as_bytes()).map(|stamp| stamp.instant(zone)).ok_or_else(refusal)
+}
+
 /// The rows of `dataset` for which a SQL condition is true, or all if there is none.
 pub fn only_where(
     dataset: &Arc<dyn Dataset>,
@@ -115,7 +118,7 @@ fn own_type(check: &Declared) -> Option<ValueType> {
 }
 
 /// `check` with the value of each `${VAR}` in its SQL and its values, and with the time in its SQL.
-fn filled_in(mut check: Declared, now: i128) -> Result<Declared> {
+pub fn filled_in(mut check: Declared, now: i128) -> Result<Declared> {
     let (mut sql, mut scalars): (Vec<&mut String>, Vec<&mut Scalar>) = (check.when.iter_mut().collect(), Vec::new());
     let mut bounds = None;
     match &mut check.rule {

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use arrow::array::{Array, RecordBatch};
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Field};
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Dataset, RowSet};
@@ -98,23 +99,35 @@ pub fn row<'a>(planner: &mut Planner, condition: &str, all: &'a Compiled) -> Res
     Ok(Box::new(Row { condition, typed, tally: Tally::new(&planner.context) }))
 }
 
+impl Row<'_> {
+    /// The rows that are evaluated, and those that fail.
+    fn fates(&self, rows: &Rows) -> Result<[BooleanBuffer; 2]> {
+        let truth = self.condition.evaluate(rows.typed()?, rows.chosen)?;
+        let mut evaluated = filled(&truth, &Field::new("", DataType::Boolean, true));
+        let mut failed = &evaluated & &!truth.values();
+        // SQL sees NULL for a value that does not read as its column's type, and would pass over the row.
+        for (column, at) in &self.typed {
+            if let Some(read) = rows.typed()?.column(*at).logical_nulls() {
+                let unread = &filled(rows.array(column.index), &column.field) & &!read.inner();
+                (evaluated, failed) = (&evaluated | &unread, &failed | &unread);
+            }
+        }
+        Ok([evaluated, failed])
+    }
+}
+
 impl Measure for Row<'_> {
     fn worker(&self) -> Option<Box<dyn Worker + '_>> {
         Some(Box::new(|rows: &Rows| {
-            let truth = self.condition.evaluate(rows.typed()?, rows.chosen)?;
-            let mut evaluated = filled(&truth, &Field::new("", DataType::Boolean, true));
-            let mut failed = &evaluated & &!truth.values();
-            // SQL sees NULL for a value that does not read as its column's type, and would pass over the row.
-            for (column, at) in &self.typed {
-                if let Some(read) = rows.typed()?.column(*at).logical_nulls() {
-                    let unread = &filled(rows.array(column.index), &column.field) & &!read.inner();
-                    (evaluated, failed) = (&evaluated | &unread, &failed | &unread);
-                }
-            }
+            let [evaluated, failed] = self.fates(rows)?;
             self.tally.fail(rows, failed)?;
             self.tally.evaluate(rows, evaluated);
             Ok(())
         }))
+    }
+
+    fn failing(&self, rows: &Rows) -> Result<BooleanBuffer> {
+        self.fates(rows).map(|[_, failed]| failed)
     }
 
     fn finish(self: Box<Self>, end: u64) -> Result<Outcome> {

@@ -96,20 +96,36 @@ pub fn plan(planner: &mut Planner, rules: &[ValueRule]) -> Result<Box<dyn Measur
     Ok(Box::new(Values { column, required, tests, refuted, tally }))
 }
 
+impl Values {
+    fn judge(&self) -> Judge<'_> {
+        let tests = self.tests.iter().map(|test| test.copied()).collect();
+        Judge { field: &self.column.field, tests, dictionary: None }
+    }
+
+    /// The rows that are evaluated, and those that fail.
+    fn fates(&self, judge: &mut Judge, rows: &Rows) -> Result<[BooleanBuffer; 2]> {
+        let cells = rows.cells(&self.column)?;
+        let Judged { filled, passing } = judge.judge(&cells.array);
+        let fates = match self.required {
+            true => [BooleanBuffer::new_set(filled.len()), !&(&filled & &passing)],
+            false => [filled.clone(), &filled & &!&passing],
+        };
+        Ok(fates.map(|values| cells.rows_with(values, rows.len())))
+    }
+}
+
 impl Measure for Values {
     fn worker(&self) -> Option<Box<dyn Worker + '_>> {
-        let tests = self.tests.iter().map(|test| test.copied()).collect();
-        let mut judge = Judge { field: &self.column.field, tests, dictionary: None };
+        let mut judge = self.judge();
         Some(Box::new(move |rows: &Rows| {
-            let cells = rows.cells(&self.column)?;
-            let Judged { filled, passing } = judge.judge(&cells.array);
-            let (evaluated, failed) = match self.required {
-                true => (BooleanBuffer::new_set(filled.len()), !&(&filled & &passing)),
-                false => (filled.clone(), &filled & &!&passing),
-            };
-            self.tally.evaluate(rows, cells.rows_with(evaluated, rows.len()));
-            self.tally.fail(rows, cells.rows_with(failed, rows.len()))
+            let [evaluated, failed] = self.fates(&mut judge, rows)?;
+            self.tally.evaluate(rows, evaluated);
+            self.tally.fail(rows, failed)
         }))
+    }
+
+    fn failing(&self, rows: &Rows) -> Result<BooleanBuffer> {
+        self.fates(&mut self.judge(), rows).map(|[_, failed]| failed)
     }
 
     fn finish(self: Box<Self>, end: u64) -> Result<Outcome> {

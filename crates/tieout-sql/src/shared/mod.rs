@@ -3,6 +3,7 @@
 //! Finding the types of undeclared columns would take a scan of its own. So they may be *guessed* from the first
 //! rows instead: each batch then either bears the guess out or overturns it, and the caller starts again without one.
 
+mod formula;
 mod summary;
 mod text;
 
@@ -23,6 +24,7 @@ use datafusion::sql::sqlparser::ast::{self, ExprWithAlias};
 use tieout_dataset::{Context, Dataset};
 use tieout_model::{Error, Result};
 
+pub use self::formula::{Formula, equations_in, mentions_in};
 pub use self::summary::{Summary, Summing};
 pub use self::text::{aggregates_in, at_instant, relations_in};
 use crate::condition::{one_row_only, refuse_unsteady};
