@@ -12,6 +12,7 @@ mod delta;
 mod errors;
 mod folders;
 mod formats;
+mod generate;
 mod json;
 mod manifest;
 mod manual;
