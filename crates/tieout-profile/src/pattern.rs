@@ -92,6 +92,15 @@ impl Outline {
     /// A regular expression that matches all the texts, if they are codes. Words are not: the next name may well
     /// have a hyphen or an accent.
     pub fn expression(&self) -> Option<String> {
+        self.written(|_| "+".to_owned())
+    }
+
+    /// The same, with no run longer or shorter than was seen.
+    pub fn tight_expression(&self) -> Option<String> {
+        self.written(|run| format!("{{{},{}}}", run.least, run.most))
+    }
+
+    fn written(&self, repeats: fn(&Run) -> String) -> Option<String> {
         let Outline::Runs(runs) = self else { return None };
         let is_word = |run: &Run| run.class.is_ascii_alphabetic() && run.least != run.most;
         let has_digits = runs.iter().any(|run| run.class == b'9');
@@ -108,7 +117,7 @@ impl Outline {
                 mark => expression.push(mark.into()),
             }
             match run.most {
-                most if most != run.least || most > 100 => expression.push('+'),
+                most if most != run.least || most > 100 => expression.push_str(&repeats(run)),
                 1 => {}
                 most => _ = write!(expression, "{{{most}}}"),
             }

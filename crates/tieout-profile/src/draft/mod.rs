@@ -4,6 +4,7 @@
 //! they leave, is a guess at what will hold of tomorrow's data too.
 
 mod bounds;
+mod drawing;
 mod yaml;
 
 use std::fmt::Write;
@@ -82,6 +83,8 @@ impl Profile {
                 let _ = write!(text, "    {rule}: {value}{seen}");
                 rules += 1;
             }
+            let drawing = self.drawing(at, self.keys.contains(&vec![at]) && is_meant_as_key(column));
+            text.extend(drawing.map(|drawing| format!("    generate: {drawing}\n")));
         }
         let checks = self.checks();
         text += if checks.is_empty() { "" } else { "checks:\n" };
