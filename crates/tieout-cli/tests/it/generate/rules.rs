@@ -259,7 +259,8 @@ fn any_mix_of_rules_is_kept_or_refused() {
     for_seeds(60, |random, sandbox| {
         let mut model = "columns:\n  id: {unique: true}\n".to_owned();
         for name in [random.pick(&["a", "a.b", "a[]", "a[].b"]), "email"] {
-            let own = Vec::from_iter(rules.iter().filter_map(|rules| random.percent(25).then(|| random.pick(rules))));
+            let own: Vec<&str> =
+                rules.iter().flat_map(|rules| vec![random.pick(rules); random.percent(25).into()]).collect();
             _ = writeln!(model, "  {name}: {{{}}}", own.join(", "));
         }
         sandbox.write("rules.yml", &model);
