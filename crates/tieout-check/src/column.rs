@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 use arrow::array::{Array, ArrayRef, AsArray, BooleanBufferBuilder, UInt64Array, new_null_array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{cast, take};
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::{DataType, Field, Schema};
 use tieout_dataset::survey::{glance, habits};
 use tieout_dataset::{Context, Dataset, Selector, arrow_error};
 use tieout_diff::{Path, display_names};
 use tieout_model::{Error, Result, names};
+use tieout_sql::spark::{self, Attempt, cannot};
 use tieout_values::column::{Mark, element_of};
 use tieout_values::spelling::{Evidence, Settled};
 use tieout_values::{Habits, Value, cell};
@@ -115,6 +116,20 @@ impl Column {
             Step::Member(_, name) => format!("{sql}['{}']", name.replace('\'', "''")),
             Step::Elements => sql,
         })
+    }
+
+    /// Where it stands, if a row has one value of it.
+    pub fn selector(&self) -> Attempt<Selector> {
+        let member =
+            |step: &Step| if let Step::Member(index, _) = step { Ok(*index) } else { cannot("it reaches into a list") };
+        Ok(Selector { column: self.index, members: self.steps.iter().map(member).collect::<Attempt<_>>()? })
+    }
+
+    /// Its cell in Spark's SQL, where the dataset has this `schema`.
+    pub fn in_spark(&self, schema: &Schema) -> Attempt<String> {
+        let cell = spark::cell(&self.selector()?, schema);
+        // The cast drops a collation.
+        Ok(if self.field.data_type() == &DataType::Utf8 { format!("CAST({cell} AS STRING)") } else { cell })
     }
 
     /// Its values, from the array of the column that it is in.

@@ -8,16 +8,20 @@ use arrow::array::NullArray;
 use arrow::buffer::BooleanBuffer;
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
-use tieout_dataset::{Context, Partitioner, RowSet, Scatter};
+use tieout_dataset::{Context, Dataset, Partitioner, RowSet, Scatter};
 use tieout_model::rules::Reference;
-use tieout_model::{Error, Result, Side};
+use tieout_model::{Error, Result, Side, Sides, ValueType};
+use tieout_sql::spark::{Attempt, cannot};
+use tieout_values::column::Kind;
 use tieout_values::{Form, Grain, Printer, Seed};
 
 use crate::column::{Cells, Column, Source};
 use crate::measure::{Measure, Rows, Tally, Worker, scan};
 use crate::outcome::Outcome;
 use crate::plan::Planner;
+use crate::reader::is_open;
 use crate::run::only_where;
+use crate::{Cluster, RowTest};
 
 /// A partition of about so many entries is worked on within a core's own cache.
 const PARTITION_ROWS: u64 = 16_000;
@@ -244,20 +248,68 @@ enum Known {
     Partitions { theirs: Partitioner<Vec<Entry>>, ours: Partitioner<Vec<Entry>> },
 }
 
-pub fn references(planner: &mut Planner, reference: &Reference) -> Result<Box<dyn Measure>> {
-    let (run, context, columns) = (planner.run, planner.context.clone(), key_columns(planner)?);
-    let named: Vec<&String> =
-        reference.column.iter().chain(reference.columns.iter().flat_map(|names| names.iter())).collect();
-    let names = if named.is_empty() { planner.check.columns.iter().collect() } else { named };
-    if names.len() != columns.len() {
-        return Err(Error::new("the two sides of the reference do not have as many columns"));
+/// The two keys of a reference.
+struct Referred {
+    other: Source,
+    columns: Vec<Column>,
+    theirs: Vec<Column>,
+    forms: Vec<Arc<Form>>,
+}
+
+impl Referred {
+    /// `chosen` gives the rows of the other dataset that count.
+    fn plan<E: From<Error>>(
+        planner: &mut Planner,
+        reference: &Reference,
+        chosen: impl FnOnce(&Arc<dyn Dataset>) -> Result<Arc<dyn Dataset>, E>,
+    ) -> Result<Self, E> {
+        let columns = key_columns(planner)?;
+        let named: Vec<&String> =
+            reference.column.iter().chain(reference.columns.iter().flat_map(|names| names.iter())).collect();
+        let names = if named.is_empty() { planner.check.columns.iter().collect() } else { named };
+        if names.len() != columns.len() {
+            return Err(Error::new("the two sides of the reference do not have as many columns").into());
+        }
+        let other = Source::new(chosen(&planner.run.others.get(&reference.data)?)?)?;
+        let theirs = names.iter().map(|name| alone_or_single(other.column(name)?, names.len()));
+        let theirs = theirs.collect::<Result<Vec<_>>>()?;
+        let forms = columns.iter().zip(&theirs).map(|(ours, theirs)| planner.pair(ours, &other, theirs));
+        Ok(Self { forms: forms.collect::<Result<_>>()?, other, columns, theirs })
     }
-    let other = only_where(&run.others.get(&reference.data)?, reference.filter.as_deref(), run.mask, run.context)?;
-    let other = Source::new(other)?;
-    let theirs = names.iter().map(|name| alone_or_single(other.column(name)?, names.len()));
-    let theirs = theirs.collect::<Result<Vec<_>>>()?;
-    let forms = columns.iter().zip(&theirs).map(|(ours, theirs)| planner.pair(ours, &other, theirs));
-    let (forms, seed) = (forms.collect::<Result<Vec<_>>>()?, Seed::fresh()?);
+}
+
+/// `unique`, for a cluster.
+pub fn unique_there(planner: &mut Planner) -> Attempt<RowTest> {
+    let columns = key_columns(planner)?;
+    refuse_typed_text(planner, &columns)?;
+    Ok(RowTest::Unique(columns.iter().map(Column::selector).collect::<Attempt<_>>()?))
+}
+
+/// `references`, for a cluster.
+pub fn references_there(planner: &mut Planner, reference: &Reference, cluster: &dyn Cluster) -> Attempt<RowTest> {
+    let chosen = |other: &_| cluster.only(other, reference.filter.as_deref());
+    let Referred { other, columns, theirs, forms } = Referred::plan(planner, reference, chosen)?;
+    refuse_typed_text(planner, &columns)?;
+    let part = |((ours, theirs), form): ((&Column, &Column), _)| {
+        Ok((Sides { source: ours.selector()?, target: theirs.selector()? }, form))
+    };
+    let parts = columns.iter().zip(&theirs).zip(forms).map(part).collect::<Attempt<_>>()?;
+    Ok(RowTest::Refers { other: other.dataset, parts })
+}
+
+fn refuse_typed_text(planner: &Planner, columns: &[Column]) -> Attempt<()> {
+    let is_read = |column: &Column| {
+        is_open(Kind::of(&column.field))
+            && planner.run.type_of(column, planner.check).is_some_and(|it| it != ValueType::Text)
+    };
+    if columns.is_empty() || columns.iter().any(is_read) { cannot("it reads text as another type") } else { Ok(()) }
+}
+
+pub fn references(planner: &mut Planner, reference: &Reference) -> Result<Box<dyn Measure>> {
+    let (run, context) = (planner.run, planner.context.clone());
+    let chosen = |other: &_| only_where(other, reference.filter.as_deref(), run.mask, run.context);
+    let Referred { other, columns, theirs, forms } = Referred::plan(planner, reference, chosen)?;
+    let seed = Seed::fresh()?;
     let known =
         Known::read(&other, &Key { columns: theirs, forms: forms.clone(), side: Side::Target, seed }, &context)?;
     let key = Key { columns, forms, side: Side::Source, seed };

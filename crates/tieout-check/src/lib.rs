@@ -4,6 +4,7 @@
 //! *outcome*, or an error that spoils no other. Only SQL that needs a whole query reads the data again.
 
 mod attempt;
+mod cluster;
 mod column;
 mod contract;
 mod describe;
@@ -28,6 +29,7 @@ use std::sync::Arc;
 use tieout_dataset::{Context, Dataset};
 use tieout_model::{CheckRequest, Data, Findings, Report, ReportKind, Result};
 
+pub use crate::cluster::{Adding, Cluster, Judged, RowCheck, RowTest, Wanted, check_on};
 pub use crate::file::{RuleFile, from_yaml, parse};
 use crate::run::Run;
 pub use crate::run::time_of_run;

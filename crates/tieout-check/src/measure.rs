@@ -7,6 +7,9 @@ use arrow::buffer::BooleanBuffer;
 use tieout_dataset::{Batch, Context, Dataset, Partitioner, RowSet, ScanRequest, for_each_batch};
 use tieout_model::{Error, Result};
 
+use tieout_sql::spark::{Attempt, cannot};
+
+use crate::Cluster;
 use crate::column::{Cells, Column};
 use crate::outcome::Outcome;
 
@@ -22,6 +25,12 @@ pub trait Measure: Sync {
 
     /// The outcome, once every worker is closed. All positions lie below `end`.
     fn finish(self: Box<Self>, end: u64) -> Result<Outcome>;
+
+    /// In place of the scan, takes in the rows on a cluster that meet `when`. A check of single rows gives the condition
+    /// that they must meet instead, in Spark's SQL.
+    fn on_cluster(&self, _cluster: &dyn Cluster, _when: &str) -> Attempt<Option<String>> {
+        cannot("it needs every row")
+    }
 }
 
 /// One thread's part of a [`Measure`].
@@ -51,6 +60,10 @@ impl<F: FnOnce() -> Result<Outcome> + Sync> Measure for Apart<F> {
 
     fn finish(self: Box<Self>, _: u64) -> Result<Outcome> {
         self.0()
+    }
+
+    fn on_cluster(&self, _: &dyn Cluster, _: &str) -> Attempt<Option<String>> {
+        Ok(None)
     }
 }
 

@@ -17,7 +17,7 @@ pub const OWN_NAME: &str = "data";
 pub struct Others<'a> {
     file: &'a RuleFile,
     /// The dataset under test, before any filter: a row may refer to one that the filter leaves out.
-    own: Arc<dyn Dataset>,
+    pub own: Arc<dyn Dataset>,
     open: Opener<'a>,
     opened: Mutex<BTreeMap<String, Result<Arc<dyn Dataset>>>>,
     locations: Mutex<Vec<String>>,

@@ -37,6 +37,11 @@ impl Spelled {
             && self.settled().spelling != self.form.settled(self.side).spelling
     }
 
+    /// Whether it reads text of the dataset under test as numbers or dates.
+    pub fn reads_text_under_test(&self) -> bool {
+        self.other.is_none() && self.form.spelled(self.side) != Evidence::default()
+    }
+
     /// The error for a spelling that is open, and matters.
     pub fn ambiguity(&self) -> Error {
         let error = self.settled().ambiguity(&self.column, "--read");

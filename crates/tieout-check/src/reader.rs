@@ -50,6 +50,11 @@ impl Reader {
         self.form.field(Side::Source)
     }
 
+    /// Whether cells are read as the kind that they are stored as.
+    pub fn reads_as_stored(&self) -> bool {
+        Kind::of(&self.opposite) == Kind::of(self.field())
+    }
+
     pub fn spelling(&self) -> &Spelling {
         &self.form.settled(Side::Source).spelling
     }

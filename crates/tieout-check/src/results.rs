@@ -145,7 +145,7 @@ fn add_examples(run: &Run, outcomes: &[Result<Outcome>], results: &mut [CheckRes
 }
 
 /// The columns by which a reader would look a row up: the primary key, or else the first that must be unique.
-fn key_of(run: &Run) -> Vec<Column> {
+pub fn key_of(run: &Run) -> Vec<Column> {
     let unique = || run.declared.iter().find(|check| check.rule == Rule::Unique).map(|check| check.columns.clone());
     let names = run.data.dataset.primary_key().or_else(unique).unwrap_or_default();
     names.iter().filter_map(|name| run.data.find(name)).filter(|column| !column.in_list()).collect()

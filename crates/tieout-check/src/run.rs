@@ -12,6 +12,7 @@ use tieout_sql::shared::at_instant;
 use tieout_values::calendar::Zone;
 use tieout_values::text::iso_stamp;
 
+use crate::cluster::Away;
 use crate::column::{Column, Source};
 use crate::others::{OWN_NAME, Others};
 use crate::{Opener, RuleFile};
@@ -35,6 +36,8 @@ pub struct Run<'a> {
     pub masked: Vec<usize>,
     /// The time of the run, in nanoseconds.
     pub now: i128,
+    /// The cluster that has the rows, if they are checked there.
+    pub away: Option<&'a Away<'a>>,
     pub context: &'a Context,
 }
 
@@ -73,7 +76,7 @@ impl<'a> Run<'a> {
         let checks = declared.iter().map(|check| filled_in(check.clone(), now)).collect();
         let typed = tieout_sql::expecting(data.dataset.clone(), |index| types.get(&data.names[index]).copied());
         let others = Others::new(file, whole, open);
-        Ok(Self { request, file, data, typed, others, declared, checks, types, mask, masked, now, context })
+        Ok(Self { request, file, data, typed, others, declared, checks, types, mask, masked, now, away: None, context })
     }
 
     /// The type that the rules give `column`, as `check` sees it.

@@ -11,6 +11,7 @@ use tieout_dataset::{Dataset, RowSet};
 use tieout_model::rules::{Bounds, Declared, Rule};
 use tieout_model::{Cell, Error, Result, names};
 use tieout_sql::shared::{Condition, Shared, Summary, Summing, Wanted, aggregates_in, discreet_error, relations_in};
+use tieout_sql::spark::tables_of;
 use tieout_sql::{Sink, query_into, shown};
 use tieout_values::{Habits, Value, cell};
 
@@ -149,6 +150,7 @@ pub fn table<'a>(planner: &mut Planner<'a>, condition: &'a str, all: &'a Compile
     // Under `by`, the condition may name a group's columns outside any aggregate. Its own query will judge it.
     if check.by.is_empty()
         && let Some(summary) = summary?
+        && run.away.is_none()
     {
         return Ok(Box::new(Table { summary, aggregates, parts: Mutex::default(), rows: AtomicU64::new(0) }));
     }
@@ -278,11 +280,22 @@ pub fn query(run: &Run, check: &Declared, query: &str, bounds: Option<&Bounds>) 
 }
 
 fn run_query<S: Sink>(run: &Run, check: &Declared, query: &str, start: impl Fn(Vec<Field>) -> S + Sync) -> Result<S> {
-    let own = only_where(&run.typed, check.when.as_deref(), run.mask, run.context)?;
+    let own = match run.away {
+        Some(away) => away.noting(away.cluster.only(&away.cluster.data(false), check.when.as_deref()))?,
+        None => only_where(&run.typed, check.when.as_deref(), run.mask, run.context)?,
+    };
     let read = relations_in(query)?;
     let is_read = |name: &&str| *name != OWN_NAME && names::find(name, read.iter().map(String::as_str)).is_some();
     let others = run.others.names().filter(is_read).map(|name| Ok((name.to_owned(), run.others.get(name)?)));
     let tables = others.chain([Ok((OWN_NAME.to_owned(), own))]).collect::<Result<Vec<(_, Arc<dyn Dataset>)>>>()?;
-    let result = query_into(query, tables, &|path| run.others.get(path), run.context, start);
+    let open = |path: &str| run.others.get(path);
+    let result = match run.away {
+        Some(away) => tables_of(query, tables, &open, &[])
+            .and_then(|tables| away.noting(away.cluster.query(query, &tables)))
+            .and_then(|rows| {
+                query_into("SELECT * FROM rows", vec![("rows".to_owned(), rows)], &open, run.context, start)
+            }),
+        None => query_into(query, tables, &open, run.context, start),
+    };
     result.map_err(|error| if run.mask.is_empty() { error } else { discreet_error() })
 }

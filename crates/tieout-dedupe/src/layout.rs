@@ -10,11 +10,15 @@ use tieout_model::{Error, Result, names};
 use crate::ROW_COUNT;
 
 /// The part that each column plays.
+#[non_exhaustive]
 pub struct Layout {
     /// The data. It can be read again.
     pub dataset: Arc<dyn Dataset>,
     /// The parts of the key, and after them the counts if there are any.
     pub compared: View,
+    /// Where each part of the key stands.
+    pub key: Vec<Selector>,
+    /// Their names.
     pub key_names: Vec<String>,
     /// The column of counts that the data already has.
     pub counts: Option<usize>,
@@ -25,6 +29,7 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// The layout under a `key`, which is all columns if it is empty. No row is read.
     pub fn new(dataset: Arc<dyn Dataset>, key: &[String], mask: &[String]) -> Result<Self> {
         let (schema, data) = (dataset.schema(), dataset.input().name);
         let columns = display_names(schema);
@@ -54,6 +59,7 @@ impl Layout {
             [] => copied.iter().map(|&column| (column.into(), columns[column].clone())).unzip(),
             key => key.iter().map(part).collect::<Result<_>>()?,
         };
+        let key = selectors.clone();
         selectors.extend(counts.map(Selector::from));
 
         let mut hidden = vec![false; columns.len()];
@@ -63,7 +69,7 @@ impl Layout {
         }
         let masked = copied.iter().map(|&column| hidden[column]).chain([counts.is_some_and(|column| hidden[column])]);
         let masked = masked.collect();
-        Ok(Self { compared: View::new(dataset.clone(), selectors), dataset, key_names, counts, copied, masked })
+        Ok(Self { compared: View::new(dataset.clone(), selectors), dataset, key, key_names, counts, copied, masked })
     }
 
     /// The columns of the output.

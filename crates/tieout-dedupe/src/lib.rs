@@ -16,7 +16,7 @@ use tieout_files::write::{TableWriter, refuse_inputs};
 use tieout_model::words::counted;
 use tieout_model::{DedupeReport, DedupeRequest, Result};
 
-use crate::layout::Layout;
+pub use crate::layout::Layout;
 
 /// The column that says how many rows a written row stands for.
 pub const ROW_COUNT: &str = "_row_count";

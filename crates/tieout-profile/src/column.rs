@@ -92,6 +92,34 @@ impl Column {
         let held = counts.into_values();
         let careful = Subject { careful: true, ..subject.clone() };
         held.iter().for_each(|(value, count)| facts.add_held(&careful, value, *count));
+        let mut column = Self::typed_by(subject, [cells, nulls], facts, counted);
+        let held = column.grouped(subject, held);
+        column.repeats = held.iter().map(|(_, count)| count - 1).sum();
+        column.distinct = match counted {
+            true => held.len() as u64,
+            false => estimate.max(held.len() as u64).min(column.filled() - column.repeats),
+        };
+        column.describe(&if counted { held } else { column.grouped(subject, sample.into_values()) });
+        columns.push(column);
+        subject.children.iter().zip(children).for_each(|(subject, tally)| Self::finish(subject, tally, columns));
+    }
+
+    /// The column of so many `cells` and `nulls`, of which only these `facts` and a `sample` are known.
+    pub(crate) fn of_sample(
+        subject: &Subject,
+        size: [u64; 2],
+        facts: Facts,
+        sample: Vec<(Value<'static>, u64)>,
+    ) -> Self {
+        let mut column = Self::typed_by(subject, size, facts, false);
+        let sample = column.grouped(subject, sample);
+        column.repeats = sample.iter().map(|(_, count)| count - 1).sum();
+        column.describe(&sample);
+        column
+    }
+
+    /// The column with its type, and as yet no figure that comes from its values.
+    fn typed_by(subject: &Subject, [cells, nulls]: [u64; 2], facts: Facts, counted: bool) -> Self {
         let mut column = Self {
             name: subject.name.clone(),
             index: subject.index,
@@ -117,15 +145,7 @@ impl Column {
             facts,
         };
         column.find_type(subject.kind);
-        let held = column.grouped(subject, held);
-        column.repeats = held.iter().map(|(_, count)| count - 1).sum();
-        column.distinct = match counted {
-            true => held.len() as u64,
-            false => estimate.max(held.len() as u64).min(column.filled() - column.repeats),
-        };
-        column.describe(&if counted { held } else { column.grouped(subject, sample.into_values()) });
-        columns.push(column);
-        subject.children.iter().zip(children).for_each(|(subject, tally)| Self::finish(subject, tally, columns));
+        column
     }
 
     /// How many of its cells are not NULL.

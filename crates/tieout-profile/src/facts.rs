@@ -126,6 +126,11 @@ impl Facts {
         self.add_unsummed(Sort::of(&most), &most, 0);
     }
 
+    /// Takes in `count` values of a sort that has no range.
+    pub fn add_count(&mut self, sort: Sort, count: u64) {
+        self.counts[sort as usize] += count;
+    }
+
     /// Takes in `count` cells of one value that is not NULL.
     pub fn add(&mut self, subject: &Subject, value: &Value, count: u64) {
         match value {

@@ -12,6 +12,7 @@ mod facts;
 mod histogram;
 mod kernels;
 mod keys;
+mod measured;
 mod pass;
 mod pattern;
 mod report;
@@ -27,7 +28,9 @@ use tieout_model::{Input, Result, names};
 
 pub use crate::column::Column;
 pub use crate::draft::Draft;
+pub use crate::measured::{Extent, Measured, Summary};
 pub use crate::sketch::KEPT;
+use crate::subject::Subject;
 
 /// What a dataset holds.
 #[derive(Debug, Clone)]
@@ -55,35 +58,76 @@ pub struct Scope {
     pub mask: Vec<String>,
 }
 
+impl Scope {
+    /// The indices of the columns of `dataset` that are described.
+    pub fn columns(&self, dataset: &dyn Dataset) -> Result<Vec<usize>> {
+        let (schema, known) = (dataset.schema(), display_names(dataset.schema()));
+        let holder = |name: &str| Path::find(name, schema, &known).map(|path| path.column).into_iter().collect();
+        let (chosen, ignored) =
+            (self.marked(dataset, &self.columns, &holder)?, self.marked(dataset, &self.ignore, &holder)?);
+        self.masked(dataset)?;
+        Ok((0..known.len()).filter(|&column| (self.columns.is_empty() || chosen[column]) && !ignored[column]).collect())
+    }
+
+    fn masked(&self, dataset: &dyn Dataset) -> Result<Vec<bool>> {
+        self.marked(dataset, &self.mask, &|name| masked_by(name, dataset.schema()))
+    }
+
+    /// For each column, whether `find` gives it for any name in `list`.
+    fn marked(&self, dataset: &dyn Dataset, list: &[String], find: &dyn Fn(&str) -> Vec<usize>) -> Result<Vec<bool>> {
+        let known = display_names(dataset.schema());
+        let unknown = |name: &str| {
+            let error = names::unknown_column(&dataset.input().name, name, known.iter().map(String::as_str));
+            // In a file without a header, the names are values.
+            if self.mask.is_empty() { error } else { error.help("check the name, and that the file has a header") }
+        };
+        let mut marks = vec![false; known.len()];
+        for name in list {
+            let found = Some(find(name)).filter(|found| !found.is_empty()).ok_or_else(|| unknown(name))?;
+            found.into_iter().for_each(|column| marks[column] = true);
+        }
+        Ok(marks)
+    }
+}
+
+/// Gives the number of different values in each of some sets of a dataset's columns.
+pub type Counter<'a> = &'a dyn Fn(&[Vec<usize>]) -> Result<Vec<u64>>;
+
 impl Profile {
     /// Reads all of `dataset`, which must be repeatable.
     pub fn of(dataset: &dyn Dataset, scope: &Scope, context: &Context) -> Result<Self> {
-        let (schema, mut data) = (dataset.schema(), dataset.input());
-        let known = display_names(schema);
-        let unknown = |name: &str| {
-            let error = names::unknown_column(&data.name, name, known.iter().map(String::as_str));
-            // In a file without a header, the names are values.
-            if scope.mask.is_empty() { error } else { error.help("check the name, and that the file has a header") }
-        };
-        let marked = |list: &[String], find: &dyn Fn(&str) -> Vec<usize>| -> Result<Vec<bool>> {
-            let mut marks = vec![false; known.len()];
-            for name in list {
-                let found = Some(find(name)).filter(|found| !found.is_empty()).ok_or_else(|| unknown(name))?;
-                found.into_iter().for_each(|column| marks[column] = true);
-            }
-            Ok(marks)
-        };
-        let holder = |name: &str| Path::find(name, schema, &known).map(|path| path.column).into_iter().collect();
-        let (chosen, ignored) = (marked(&scope.columns, &holder)?, marked(&scope.ignore, &holder)?);
-        let masked = marked(&scope.mask, &|name| masked_by(name, schema))?;
-        let wanted =
-            (0..known.len()).filter(|&column| (scope.columns.is_empty() || chosen[column]) && !ignored[column]);
+        let read = pass::read(dataset, &scope.columns(dataset)?, &display_names(dataset.schema()), context)?;
+        Self::finish(dataset, scope, read, None, context)
+    }
 
-        let read = pass::read(dataset, &wanted.collect::<Vec<_>>(), &known, context)?;
-        let mut columns = read.columns;
+    /// The profile of so many `rows` on a cluster, which has `measured` each column of the `scope`. `first` has the first
+    /// of those rows, and the `counter` works on all.
+    pub fn of_measured(
+        first: &dyn Dataset,
+        scope: &Scope,
+        (rows, measured): (u64, Vec<Measured>),
+        counter: Counter,
+        context: &Context,
+    ) -> Result<Self> {
+        let (names, habits) = (display_names(first.schema()), tieout_dataset::survey::habits(first)?);
+        let column = |(index, measured): (usize, Measured)| {
+            measured.column(&Subject { careful: true, ..Subject::column(index, first.schema(), &names, &habits) }, rows)
+        };
+        let columns = scope.columns(first)?.into_iter().zip(measured).map(column).collect::<Result<_>>()?;
+        Self::finish(first, scope, pass::Read { rows, blank: 0, columns }, Some(counter), context)
+    }
+
+    fn finish(
+        dataset: &dyn Dataset,
+        scope: &Scope,
+        read: pass::Read,
+        counter: Option<Counter>,
+        context: &Context,
+    ) -> Result<Self> {
+        let (mut columns, masked) = (read.columns, scope.masked(dataset)?);
         columns.iter_mut().for_each(|column| column.masked = masked[column.index]);
-        let keys = keys::find(dataset, &mut columns, read.rows, context)?;
-        data = dataset.input();
+        let keys = keys::find(dataset, &mut columns, read.rows, counter, context)?;
+        let mut data = dataset.input();
         if read.blank > 0 {
             data.notes.push(format!("skipped {}", counted(read.blank, "blank row")));
         }

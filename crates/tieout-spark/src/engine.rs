@@ -131,11 +131,12 @@ impl Engine {
             true => work(),
             false => cannot("the tables are on different clusters, or have different settings"),
         };
-        let reason = match attempt {
-            Ok(result) => return Ok(Ran::There(result)),
-            Err(Stop::Failed(error)) => return Err(error),
-            Err(Stop::Cannot(reason)) => reason,
-        };
+        let reason =
+            match attempt.map_err(|stop| if let Stop::Failed(error) = stop { crate::stop(error) } else { stop }) {
+                Ok(result) => return Ok(Ran::There(result)),
+                Err(Stop::Failed(error)) => return Err(error),
+                Err(Stop::Cannot(reason)) => reason,
+            };
         let rows = tables.iter().map(|table| table.count(context)).sum::<Result<u64>>()?;
         let (streamed, most) = (counted(rows, "row"), first.cluster.limits().stream);
         if rows > most {

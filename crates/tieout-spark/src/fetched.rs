@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::SchemaRef;
+use arrow::array::{ArrayRef, RecordBatch, new_null_array};
+use arrow::datatypes::{DataType, SchemaRef};
 use tieout_dataset::storage::lock;
 use tieout_dataset::{Block, Context, Dataset, Partitioner, Parts, Rows, Scan, ScanRequest, Size, slots_of};
 use tieout_model::{Input, Place, ReadOptions, Result};
@@ -35,7 +35,11 @@ impl Fetched {
     ) -> Result<()> {
         for batch in self.table.cluster.query(query, context)? {
             let batch = batch.map_err(|error| error.in_file(&self.table.input.name))?;
-            let first = self.add(batch.columns()[..self.columns.len()].to_vec(), batch.num_rows())?;
+            let typed = |(array, &column): (&ArrayRef, &usize)| match array.data_type() {
+                DataType::Null => new_null_array(self.table.schema.field(column).data_type(), array.len()),
+                _ => array.clone(),
+            };
+            let first = self.add(batch.columns().iter().zip(&self.columns).map(typed).collect(), batch.num_rows())?;
             let others: Vec<usize> = (self.columns.len()..batch.num_columns()).collect();
             note(&batch.project(&others).map_err(tieout_dataset::arrow_error)?, first)?;
             context.progress().advance(batch.num_rows());

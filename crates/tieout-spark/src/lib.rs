@@ -5,23 +5,57 @@
 //! rows streamed.
 
 mod canon;
+mod check;
 mod client;
+mod dedupe;
 mod diff;
 mod engine;
 mod fetched;
+mod keys;
 mod location;
 mod output;
+mod profile;
 mod query;
 mod table;
+mod totals;
 
+use tieout_model::Error;
+
+pub use check::{Opener, check};
 pub use client::release_all;
+pub use dedupe::dedupe;
 pub use diff::diff;
 pub use engine::{Engine, LOCAL, Ran, filtered, holds};
 pub use output::Folder;
+pub use profile::profile;
 pub use query::{answer, query};
 pub use tieout_sql::spark::{Attempt, Stop};
+pub use totals::totals;
 
 /// Whether `location` is on a cluster. No connection is made.
 pub fn handles(location: &str) -> bool {
     location.get(..client::SCHEME.len()).is_some_and(|start| start.eq_ignore_ascii_case(client::SCHEME))
+}
+
+fn changed_meanwhile() -> Error {
+    Error::new("the rows on the cluster changed while they were being read")
+        .help("run again once nothing is writing to them; a query must give the same rows each time")
+}
+
+/// Why a statement that ended in `error` stops the work. Spark's numbers have fewer digits than tieout's, and one
+/// value that it cannot work out spoils a whole statement, so such work may yet be done here.
+fn stop(error: Error) -> Stop {
+    const OF_VALUES: [&str; 6] = [
+        "ARITHMETIC_OVERFLOW",
+        "CAST_OVERFLOW",
+        "DATETIME_OVERFLOW",
+        "DIVIDE_BY_ZERO",
+        "NUMERIC_VALUE_OUT_OF_RANGE",
+        "REMAINDER_BY_ZERO",
+    ];
+    let message = &error.detail().message;
+    match OF_VALUES.iter().find(|class| message.starts_with("Spark") && message.contains(*class)) {
+        Some(class) => Stop::Cannot(format!("Spark stopped with {class}")),
+        None => Stop::Failed(error),
+    }
 }

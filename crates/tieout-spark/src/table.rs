@@ -9,8 +9,8 @@ use tieout_dataset::{
     Batch, Context, Dataset, Parts, Positions, Remote, Scan, ScanRequest, Selector, Size, Wanted, spool_only,
 };
 use tieout_model::{Error, Input, Place, ReadOptions, Result};
-use tieout_sql::spark::{column_name, identifier};
-use tieout_values::column::{Mark, members_of};
+use tieout_sql::spark::column_name;
+use tieout_values::column::Mark;
 
 use crate::client::{Cluster, Declared};
 
@@ -84,12 +84,7 @@ impl Table {
 
     /// A column, or a field inside one, in SQL.
     pub fn cell(&self, selector: &Selector) -> String {
-        let start = (self.column(selector.column), self.schema.field(selector.column));
-        let step = |(sql, field): (String, _), &index: &usize| {
-            let member = members_of(field)[index];
-            (format!("{sql}.{}", identifier(member.name())), member)
-        };
-        selector.members.iter().fold(start, step).0
+        tieout_sql::spark::cell(selector, &self.schema)
     }
 
     /// The same columns with other rows, which `query` gives.

@@ -11,7 +11,8 @@ use tieout_model::{Cell, Result};
 use tieout_values::sum::Adder;
 use tieout_values::{Form, Grain, Habits, Printer, Rules, Seed, show};
 
-use crate::figures::Figures;
+use crate::Added;
+use crate::figures::{Figures, NULLS};
 use crate::index::Index;
 use crate::job::Job;
 use crate::leg::{Leg, REJECTS, SOURCE, TARGET};
@@ -173,9 +174,16 @@ impl<'a> Table<'a> {
         if batch.is_empty() {
             return Ok(());
         }
-        self.read.rows += batch.len() as u64;
-        self.group(&batch)?;
-        self.add_columns(&batch);
+        let added = self.gatherer.job.added[self.leg.number];
+        match added.filter(|added| batch.positions.get(0) < added.rows.len() as u64) {
+            Some(added) => self.add_groups(&batch, added)?,
+            None => {
+                self.read.rows += batch.len() as u64;
+                self.group(&batch)?;
+                self.count_rows(&batch);
+                self.add_columns(&batch);
+            }
+        }
         let context = self.gatherer.context;
         let size = self.index.size() + self.values.capacity() * 16 + self.figures.size();
         let groups = self.index.keys.len();
@@ -185,7 +193,30 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// Finds the group of each row, and counts the rows.
+    /// Adds rows that each stand for a group that a cluster has added up.
+    fn add_groups(&mut self, batch: &Batch, added: &Added) -> Result<()> {
+        self.read.all_null += if batch.positions.get(0) == 0 { added.all_null } else { 0 };
+        let filled = (0..batch.len() as u32).filter(|&row| added.rows[batch.positions.get(row as usize) as usize] > 0);
+        let batch = batch.take(&filled.collect::<Vec<_>>())?;
+        if batch.is_empty() {
+            return Ok(());
+        }
+        self.group(&batch)?;
+        let (members, groups) = (&self.members, self.index.keys.len());
+        let each = || members.iter().copied().zip(batch.positions.iter().map(|position| position as usize));
+        self.read.rows += each().map(|(_, at)| added.rows[at]).sum::<u64>();
+        self.figures.rows.add(each().map(|(group, at)| (group, added.rows[at])), groups);
+        for (added, &(column, _)) in added.columns.iter().zip(&self.leg.columns) {
+            let figures = &mut self.figures.columns[column];
+            figures.counts[NULLS].add(each().map(|(group, at)| (group, added.nulls[at])), groups);
+            each()
+                .filter(|_| !added.sums.is_empty())
+                .for_each(|(group, at)| figures.sums.add_number(group, &added.sums[at]));
+        }
+        Ok(())
+    }
+
+    /// Finds the group of each row.
     fn group(&mut self, batch: &Batch) -> Result<()> {
         self.prints.clear();
         self.prints.resize(if self.by.is_empty() { 1 } else { batch.len() }, 0);
@@ -200,11 +231,14 @@ impl<'a> Table<'a> {
             let arrays = firsts.columns.iter().map(|array| &**array);
             Printer::add_all(self.by_value.iter_mut().zip(arrays), &mut self.values[known..]);
         }
-        match groups {
-            1 => self.figures.rows.add([(0, batch.len() as u64)].into_iter(), 1),
-            _ => self.figures.rows.add(self.members.iter().map(|&group| (group, 1)), groups),
-        }
         Ok(())
+    }
+
+    fn count_rows(&mut self, batch: &Batch) {
+        match self.index.keys.len() {
+            1 => self.figures.rows.add([(0, batch.len() as u64)].into_iter(), 1),
+            groups => self.figures.rows.add(self.members.iter().map(|&group| (group, 1)), groups),
+        }
     }
 
     fn add_columns(&mut self, batch: &Batch) {

@@ -6,6 +6,7 @@ use tieout_model::{DiffRequest, Error, Key, Result, Side, Sides, TotalsRequest, 
 use tieout_values::column::{Kind, type_name};
 use tieout_values::{Habits, Pairing};
 
+use crate::Added;
 use crate::leg::Rejects;
 
 /// What is totalled in a column, beside its NULLs.
@@ -35,6 +36,8 @@ pub struct Job<'a> {
     /// The columns that `--sum` names.
     pub sum: Vec<usize>,
     pub roles: Vec<Role>,
+    /// For each leg, the groups that a cluster has added up.
+    pub added: [Option<&'a Added>; 3],
 }
 
 impl<'a> Job<'a> {
@@ -48,7 +51,7 @@ impl<'a> Job<'a> {
         let (plan, mut by) = Plan::with_columns(&pairs, &named, mask, origins, context)?;
         let sum = by.split_off(request.by.len());
 
-        let mut job = Self { request, plan, by, sum, roles: Vec::new() };
+        let mut job = Self { request, plan, by, sum, roles: Vec::new(), added: [None; 3] };
         for column in 0..job.plan.columns.len() {
             let role = job.settle_role(column)?;
             job.roles.push(role);

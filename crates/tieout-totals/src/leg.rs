@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tieout_dataset::survey::{habits, survey};
-use tieout_dataset::{Context, Dataset, View};
+use tieout_dataset::{Context, Dataset, Selector, View};
 use tieout_diff::{Origin, Path, display_names};
 use tieout_model::{Result, Side, names};
 use tieout_values::column::Kind;
@@ -64,6 +64,8 @@ pub struct Rejects {
     pub view: Arc<dyn Dataset>,
     /// For each of the view's columns, which of the plan's it is.
     pub columns: Vec<usize>,
+    /// Where each of them stands in the dataset.
+    pub selectors: Vec<Selector>,
     habits: Habits,
     /// What the values of each column show about their spelling.
     evidence: Vec<Evidence>,
@@ -90,13 +92,13 @@ impl Rejects {
                 None => {}
             }
         }
-        let whole = View::new(origin.dataset.clone(), selectors);
+        let whole = View::new(origin.dataset.clone(), selectors.clone());
         let is_read = |&own: &usize| job.roles[columns[own]].is_summed() || job.by.contains(&columns[own]);
         let is_text = |&own: &usize| Kind::of(whole.schema().field(own)).is_text();
         let spelled: Vec<usize> = (0..columns.len()).filter(is_read).filter(is_text).collect();
         let mut evidence = vec![Evidence::default(); columns.len()];
         spelled.iter().zip(survey(&whole, &spelled, context)?).for_each(|(&own, seen)| evidence[own] = seen);
-        Ok(Self { habits: habits(&whole)?, view: Arc::new(whole.only(origin.rows)), columns, evidence })
+        Ok(Self { habits: habits(&whole)?, view: Arc::new(whole.only(origin.rows)), columns, selectors, evidence })
     }
 
     /// The plan's columns in which it cannot tell empty text from NULL.

@@ -4,6 +4,7 @@
 //! whenever that grows too large. Each partition is then merged and judged by itself, and split again if need be.
 //! Groups are known by the fingerprint of their key, so only those that the report lists are read again.
 
+mod added;
 mod figures;
 mod gather;
 mod index;
@@ -19,6 +20,7 @@ use tieout_model::{Report, Result, Sides, TotalsRequest};
 use tieout_values::Pairing;
 use tieout_values::spelling::Evidence;
 
+pub use crate::added::{Added, AddedColumn, Asked};
 use crate::gather::Gatherer;
 use crate::job::{Job, Role};
 use crate::judge::Outcome;
@@ -37,7 +39,35 @@ pub fn totals(
     rejects: Option<Origin>,
     context: &Context,
 ) -> Result<Report> {
+    totals_with(request, mask, origins, rejects, &Default::default(), context)
+}
+
+/// What [`totals`] would add up in the source, the target and any rejects. A dataset need have no rows.
+pub fn asked(
+    request: &TotalsRequest,
+    mask: &[String],
+    origins: Sides<Origin>,
+    rejects: Option<Origin>,
+    context: &Context,
+) -> Result<Vec<Vec<Asked>>> {
     let job = Job::new(request, mask, origins, context)?;
+    let rejects = rejects.map(|origin| Rejects::new(origin, &job, context)).transpose()?;
+    let pairings = job.pairings(&Spellings::guess_for(&job.plan, |_| false, context)?, false, rejects.as_ref());
+    let forms = rejects.as_ref().map(|rejects| rejects.forms(&job, &pairings)).transpose()?.unwrap_or_default();
+    let legs = Leg::sides(&job, &pairings).into_iter().chain(rejects.as_ref().map(|rejects| rejects.leg(&forms)));
+    Ok(legs.map(|leg| Asked::all(&job, &leg, rejects.as_ref())).collect())
+}
+
+/// As [`totals`], where a cluster has `added` up some of the source, the target and the rejects.
+pub fn totals_with(
+    request: &TotalsRequest,
+    mask: &[String],
+    origins: Sides<Origin>,
+    rejects: Option<Origin>,
+    added: &[Option<Added>; 3],
+    context: &Context,
+) -> Result<Report> {
+    let job = Job { added: added.each_ref().map(Option::as_ref), ..Job::new(request, mask, origins, context)? };
     let rejects = rejects.map(|origin| Rejects::new(origin, &job, context)).transpose()?;
     // A column whose NULLs alone are counted may be spelled in any way.
     let is_read = |column| job.roles[column] != Role::Counted || job.by.contains(&column);

@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use tieout_check::RuleFile;
 use tieout_dataset::{Dataset, spool};
 use tieout_diff::Origin;
 use tieout_model::*;
+use tieout_profile::{Profile, Scope};
 use tieout_spark::{Attempt, Folder, Ran, filtered, holds};
 
 use crate::Session;
@@ -51,9 +53,6 @@ impl Session {
             Findings::Diff(diff) => Some(&mut diff.source),
             Findings::Totals(totals) => Some(&mut totals.source),
             Findings::Check(check) => Some(&mut check.data),
-            Findings::Profile(profile) => Some(&mut profile.data),
-            Findings::Dedupe(dedupe) => Some(&mut dedupe.data),
-            Findings::Sql(sql) => sql.inputs.first_mut(),
             _ => None,
         };
         input.into_iter().for_each(|input| input.notes.extend(why.clone()));
@@ -113,6 +112,80 @@ impl Session {
         self.either(&[&*datasets.source, &*datasets.target], there, here)
     }
 
+    /// A check, wherever it runs and wherever its breaks go.
+    pub(crate) fn check_anywhere(
+        &self,
+        request: &CheckRequest,
+        rules: &RuleFile,
+        dataset: Arc<dyn Dataset>,
+    ) -> Result<Report> {
+        let folder = self.output_on_cluster(request.breaks.as_deref())?;
+        let open = |data: &Data| match self.open(data)? {
+            other if holds(&*other) => filtered(&other, data.filter.as_deref(), &self.context),
+            other => Ok(self.only_where(other, data.filter.as_deref())?),
+        };
+        let there =
+            || tieout_spark::check(request, rules, &dataset, (&open, folder.as_ref()), &self.mask, &self.context);
+        let run = |request: &CheckRequest| {
+            let open = |data: &Data| self.open_filtered(data);
+            tieout_check::check(request, rules, dataset.clone(), &open, &self.mask, &self.context)
+        };
+        let here = || {
+            let Some(folder) = &folder else { return run(request) };
+            let mut report = folder.fill(&[tieout_check::FAILED_FILE], |scratch| {
+                let mut request = request.clone();
+                request.breaks = Some(scratch.to_owned());
+                run(&request)
+            })?;
+            if let Findings::Check(check) = &mut report.findings {
+                check.breaks = Some(folder.name.clone());
+            }
+            Ok(report)
+        };
+        self.either(&[&*dataset], there, here)
+    }
+
+    pub(crate) fn profile_anywhere(&self, data: &Data, scope: &Scope) -> Result<Profile> {
+        let (dataset, filter, context) = (self.open(data)?, data.filter.as_deref(), &self.context);
+        let there = || tieout_spark::profile(&filtered(&dataset, filter, context)?, scope, context);
+        let why = match self.engine.run(&[&*dataset], context, there)? {
+            Ran::There(profile) => return Ok(profile),
+            Ran::Not(why) => why,
+        };
+        let mut profile = Profile::of(&*self.only_where(dataset, filter)?, scope, context)?;
+        profile.data.notes.extend(why);
+        Ok(profile)
+    }
+
+    pub(crate) fn dedupe_anywhere(&self, request: &DedupeRequest) -> Result<DedupeReport> {
+        let (dataset, filter, context) = (self.open(&request.data)?, request.data.filter.as_deref(), &self.context);
+        let folder = self.output_on_cluster(Some(&request.out))?;
+        let there = || {
+            tieout_spark::dedupe(request, &filtered(&dataset, filter, context)?, folder.as_ref(), &self.mask, context)
+        };
+        let why = match self.engine.run(&[&*dataset], context, there)? {
+            Ran::There(findings) => return Ok(findings),
+            Ran::Not(why) if folder.is_some() => return Err(not_there(why)),
+            Ran::Not(why) => why,
+        };
+        let mut findings = tieout_dedupe::dedupe(request, self.only_where(dataset, filter)?, &self.mask, context)?;
+        findings.data.notes.extend(why);
+        Ok(findings)
+    }
+
+    /// Opens a table of a query. One on a cluster stays there, if the cluster can apply its filter.
+    pub fn open_table(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
+        let dataset = self.open(data)?;
+        let Some(filter) = data.filter.as_deref() else { return Ok(dataset) };
+        if holds(&*dataset)
+            && let Ran::There(rows) =
+                self.engine.run(&[&*dataset], &self.context, || filtered(&dataset, Some(filter), &self.context))?
+        {
+            return Ok(rows);
+        }
+        self.only_where(dataset, Some(filter))
+    }
+
     /// The result of a query as a dataset of the cluster that has its tables. If that is not to be, `tables` become
     /// the ones that it reads.
     pub(crate) fn query_on_cluster(
@@ -140,9 +213,7 @@ impl Session {
         let folder = self.output_on_cluster(request.out.as_deref())?;
         let result = match ran {
             Ran::There(result) => result,
-            Ran::Not(_) if folder.is_some() => {
-                return Err(Error::new("only a query that runs on a cluster can write there").help("give --out a file"));
-            }
+            Ran::Not(why) if folder.is_some() => return Err(not_there(why)),
             Ran::Not(why) => {
                 let mut report = tieout_sql::query(request, tables, open, &self.mask, &self.context)?;
                 report.inputs.iter_mut().take(1).for_each(|input| input.notes.extend(why.clone()));
@@ -153,6 +224,12 @@ impl Session {
         report.inputs = tables.iter().map(|table| table.1.input()).collect();
         Ok(report)
     }
+}
+
+/// The error for an output on a cluster, where the work did not run there.
+fn not_there(why: Option<String>) -> Error {
+    let error = Error::new("only work that runs on a cluster can write its output there");
+    error.help(why.map_or("give --out a file".to_owned(), |why| format!("give --out a file; this would have {why}")))
 }
 
 /// Opens a path that a query names.

@@ -2,7 +2,7 @@
 
 use tieout_files::write::{Output, refuse_inputs};
 use tieout_model::*;
-use tieout_profile::{Profile, Scope};
+use tieout_profile::Scope;
 
 use crate::Session;
 
@@ -13,7 +13,7 @@ impl Session {
         let mut scope = Scope::default();
         (scope.columns, scope.ignore, scope.mask) =
             (request.columns.clone(), request.ignore.clone(), self.mask.clone());
-        let mut profile = Profile::of(&*self.open_filtered(&request.data)?, &scope, &self.context)?;
+        let mut profile = self.profile_anywhere(&request.data, &scope)?;
         profile.data.filter = request.data.filter.as_deref().map(|filter| self.shown(filter));
 
         let mut findings = profile.report();

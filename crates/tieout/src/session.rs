@@ -205,8 +205,7 @@ impl Session {
 
     /// As [`Session::check`], for rules that are loaded and a dataset that is open.
     pub fn check_dataset(&self, request: &CheckRequest, rules: &RuleFile, dataset: Arc<dyn Dataset>) -> Result<Report> {
-        let open = |data: &Data| self.open_filtered(data);
-        let mut report = tieout_check::check(request, rules, dataset, &open, &self.mask, &self.context)?;
+        let mut report = self.check_anywhere(request, rules, dataset)?;
         if let Findings::Check(check) = &mut report.findings {
             check.data.filter = request.data.filter.as_deref().map(|filter| self.shown(filter));
         }
@@ -215,8 +214,7 @@ impl Session {
 
     /// Writes one copy of each row.
     pub fn dedupe(&self, request: &DedupeRequest) -> Result<Report> {
-        let mut findings =
-            tieout_dedupe::dedupe(request, self.open_filtered(&request.data)?, &self.mask, &self.context)?;
+        let mut findings = self.dedupe_anywhere(request)?;
         findings.data.filter = request.data.filter.as_deref().map(|filter| self.shown(filter));
         Ok(Report::new(ReportKind::Dedupe, Verdict::Pass, Findings::Dedupe(findings)))
     }
@@ -224,7 +222,7 @@ impl Session {
     /// Runs a query. Beside the request's tables, it may name a file in single quotes.
     pub fn sql(&self, request: &SqlRequest) -> Result<Report> {
         // A table that is read once is copied later, when the query has shown which columns it needs.
-        let opened = |data: &Data| if data.filter.is_some() { self.open_filtered(data) } else { self.open(data) };
+        let opened = |data: &Data| self.open_table(data);
         let table = |(name, data): &(String, Data)| Ok((name.clone(), opened(data)?));
         let tables = request.tables.iter().map(table).collect::<Result<_>>()?;
         let open = |location: &str| {
@@ -252,7 +250,12 @@ impl Session {
 
     /// Opens a dataset, with only the rows that its filter chooses.
     pub fn open_filtered(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
-        let Origin { dataset, rows } = self.origin(self.open(data)?, data.filter.as_deref())?;
+        self.only_where(self.open(data)?, data.filter.as_deref())
+    }
+
+    /// The rows of `dataset` that a `filter` chooses, which can be read again.
+    pub(crate) fn only_where(&self, dataset: Arc<dyn Dataset>, filter: Option<&str>) -> Result<Arc<dyn Dataset>> {
+        let Origin { dataset, rows } = self.origin(dataset, filter)?;
         Ok(if rows.is_some() { Arc::new(View::whole(dataset).only(rows)) } else { dataset })
     }
 

@@ -31,15 +31,25 @@ impl Session {
     pub fn totals_of_datasets(
         &self,
         request: &TotalsRequest,
-        datasets: Sides<Arc<dyn Dataset>>,
-        rejects: Option<Arc<dyn Dataset>>,
+        mut datasets: Sides<Arc<dyn Dataset>>,
+        mut rejects: Option<Arc<dyn Dataset>>,
     ) -> Result<Report> {
         let filters = Sides { source: &request.source, target: &request.target }.map(filter_of);
         let of_rejects = request.rejects.as_ref().and_then(filter_of);
         let outline = |origins| tieout_totals::plan(request, &self.mask, origins, &self.context);
-        let origins = self.origins(datasets, filters, outline)?;
-        let rejects = rejects.map(|dataset| self.origin(dataset, of_rejects)).transpose()?;
-        let mut report = tieout_totals::totals(request, &self.mask, origins, rejects, &self.context)?;
+        self.beside_cluster([&mut datasets.source, &mut datasets.target].into_iter().chain(&mut rejects).collect())?;
+        let all: Vec<_> = datasets.iter().chain(&rejects).collect();
+        let there = || {
+            let origins = all.iter().zip([filters.source, filters.target, of_rejects]);
+            let origins = origins.map(|(dataset, filter)| self.origin_anywhere(dataset, filter));
+            tieout_spark::totals(request, origins.collect::<Result<_, _>>()?, &self.mask, &self.context)
+        };
+        let here = || {
+            let origins = self.origins(datasets.clone(), filters, outline)?;
+            let rejects = rejects.clone().map(|dataset| self.origin(dataset, of_rejects)).transpose()?;
+            tieout_totals::totals(request, &self.mask, origins, rejects, &self.context)
+        };
+        let mut report = self.either(&all.iter().map(|dataset| &***dataset).collect::<Vec<_>>(), there, here)?;
         if let Findings::Totals(totals) = &mut report.findings {
             let inputs = [&mut totals.source, &mut totals.target].into_iter().chain(&mut totals.rejects);
             for (input, filter) in inputs.zip([filters.source, filters.target, of_rejects]) {

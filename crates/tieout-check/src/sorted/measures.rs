@@ -4,11 +4,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tieout_model::rules::{Bounds, Quantile};
 use tieout_model::{Error, Result, ValueType};
+use tieout_sql::spark::Attempt;
 use tieout_values::column::Kind;
 use tieout_values::{Number, Value, text};
 
 use super::sorter::{Entry, Next};
-use super::{Keyed, Layout, Sorted, key, sorting};
+use super::{Keyed, Layout, Sorted, counts, key, sorting};
+use crate::Cluster;
 use crate::measure::{Measure, Rows, Worker};
 use crate::outcome::{Failures, Listing, Outcome};
 use crate::plan::Planner;
@@ -86,6 +88,14 @@ impl Measure for RowCount<'_> {
     fn finish(self: Box<Self>, _: u64) -> Result<Outcome> {
         let rows = self.1.into_inner();
         Ok(self.0.whole(Some(counted(rows)), rows))
+    }
+
+    fn on_cluster(&self, cluster: &dyn Cluster, when: &str) -> Attempt<Option<String>> {
+        cluster.groups(&["count(*)".to_owned()], when, &[], &mut |batch| {
+            self.1.fetch_add(counts(batch).sum(), Relaxed);
+            Ok(())
+        })?;
+        Ok(None)
     }
 }
 

@@ -10,14 +10,18 @@ mod sorter;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
+use arrow::datatypes::Int64Type;
 use tieout_model::{Result, ValueType};
+use tieout_sql::spark::{Attempt, cannot};
+use tieout_values::column::Kind;
 use tieout_values::{Value, cell};
 
 pub use self::drift::drift;
 pub use self::measures::{distinct, freshness, quantile, rows};
 pub use self::sequence::{no_gaps, no_overlap, order};
 use self::sorter::{Entry, Pile, Sorter};
+use crate::Cluster;
 use crate::column::Column;
 use crate::measure::{Measure, Rows, Worker};
 use crate::outcome::Outcome;
@@ -103,6 +107,54 @@ impl<J: FnOnce(Sorted) -> Result<Outcome> + Sync> Measure for Sorting<J> {
     fn finish(self: Box<Self>, end: u64) -> Result<Outcome> {
         (self.judge)(Sorted { sorter: self.sorter, evaluated: self.evaluated.into_inner(), end })
     }
+
+    /// The cluster gives each entry once, with its count.
+    fn on_cluster(&self, cluster: &dyn Cluster, when: &str) -> Attempt<Option<String>> {
+        let (data, [group, first, _]) = (cluster.data(false), &self.keys);
+        let cell = |(column, reader): &(Column, Reader)| match Kind::of(&column.field).is_nested()
+            || !reader.reads_as_stored()
+        {
+            true => cannot("it reads nested values, or text as another type"),
+            false => column.in_spark(data.schema()),
+        };
+        let (mut by, values) = (
+            group.0.iter().map(cell).collect::<Attempt<Vec<_>>>()?,
+            first.0.iter().map(cell).collect::<Attempt<Vec<_>>>()?,
+        );
+        let mut cells = by.clone();
+        match (self.layout, &values[..]) {
+            (Layout::Greatest, [value]) => cells.extend([format!("max({value})"), format!("count({value})")]),
+            (Layout::Counted, _) => {
+                by.extend(values);
+                cells = [&by[..], &["count(*)".to_owned()]].concat();
+            }
+            _ => return cannot("it sorts every row"),
+        }
+        let (mut pile, mut keys) = (self.sorter.pile(), <[Vec<u8>; 2]>::default());
+        cluster.groups(&cells, when, &by, &mut |batch| {
+            let arrays = batch.columns().split_at(group.0.len());
+            for (row, number) in counts(batch).enumerate() {
+                group.key(arrays.0, row, &mut keys[0]);
+                match first.key(arrays.1, row, &mut keys[1]) {
+                    true => _ = self.evaluated.fetch_add(number, Relaxed),
+                    false => keys[1].clear(),
+                }
+                pile.add(Entry { group: &keys[0], first: &keys[1], second: &[], number: number.max(1) })?;
+            }
+            Ok(())
+        })?;
+        Ok(pile.flush().map(|()| None)?)
+    }
+}
+
+/// The last column of a cluster's result.
+fn counts(batch: &RecordBatch) -> impl Iterator<Item = u64> {
+    batch
+        .columns()
+        .last()
+        .into_iter()
+        .flat_map(|counts| counts.as_primitive::<Int64Type>().values())
+        .map(|&count| count as u64)
 }
 
 struct Piler<'a> {

@@ -8,6 +8,9 @@ use tieout_values::text::{iso_stamp, time_of_day};
 /// What text of the right shape must meet as well.
 pub type Proof = fn(&str) -> bool;
 
+/// In bytes.
+pub const LONGEST_EMAIL: usize = 254;
+
 const ANYTHING: &str = "(?s).*";
 const LABEL: &str = "[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
 /// Names in mail and web addresses may be in any script.
@@ -23,7 +26,7 @@ pub fn of(format: TextFormat) -> Option<(String, Proof)> {
     let (enough, is_stamp): (Proof, Proof) = (|_| true, |text| iso_stamp(text.as_bytes()).is_some());
     Some(match format {
         TextFormat::Email => {
-            (format!(r"{ATOM}(?:\.{ATOM})*@{WORLD_LABEL}(?:\.{WORLD_LABEL})+"), |text| text.len() <= 254)
+            (format!(r"{ATOM}(?:\.{ATOM})*@{WORLD_LABEL}(?:\.{WORLD_LABEL})+"), |text| text.len() <= LONGEST_EMAIL)
         }
         TextFormat::Uuid => ("[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}".into(), enough),
         TextFormat::Date => (DATE.into(), is_stamp),

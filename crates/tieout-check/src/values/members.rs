@@ -7,7 +7,9 @@ use arrow::array::Array;
 use arrow::buffer::BooleanBuffer;
 use foldhash::HashSet;
 use tieout_model::rules::Scalar;
+use tieout_sql::spark::{Attempt, cannot};
 use tieout_values::Value;
+use tieout_values::column::Kind;
 
 use super::{Test, each_text, plain_text};
 use crate::reader::Reader;
@@ -44,6 +46,21 @@ impl Members {
 }
 
 impl Test for Members {
+    fn in_spark(&self, cell: &str) -> Attempt<String> {
+        let texts: Vec<Value> =
+            self.written.iter().map(|member| Value::Text(String::from_utf8_lossy(member))).collect();
+        let mut values: Vec<&Value> = match Kind::of(self.reader.field()) {
+            _ if !self.reader.reads_as_stored() => return cannot("it reads text as another type"),
+            Kind::Text => texts.iter().collect(),
+            _ => self.values.iter().collect(),
+        };
+        values.sort();
+        let (cell, values) = super::spark::comparable(cell, self.reader.field(), &values)?;
+        let is_member =
+            if values.is_empty() { "false".to_owned() } else { format!("({cell} IN ({}))", values.join(", ")) };
+        Ok(format!("({is_member} = {})", self.wanted))
+    }
+
     fn passes(&self, stored: Value) -> bool {
         let is_written = matches!(&stored, Value::Text(text) if self.written.contains(text.as_bytes()));
         let values: &BTreeSet<Value> = &self.values;

@@ -7,6 +7,7 @@ mod automaton;
 mod formats;
 mod members;
 mod range;
+mod spark;
 mod text;
 mod types;
 
@@ -19,6 +20,7 @@ use arrow::downcast_dictionary_array;
 use tieout_dataset::RowSet;
 use tieout_model::rules::ValueRule;
 use tieout_model::{Error, Result};
+use tieout_sql::spark::Attempt;
 use tieout_values::column::{Kind, Mark};
 use tieout_values::{Value, cell};
 
@@ -26,6 +28,7 @@ use self::members::Members;
 use self::range::Range;
 use self::text::{Formatted, Length, Pattern};
 use self::types::OfType;
+use crate::Cluster;
 use crate::column::{Column, filled};
 use crate::measure::{Measure, Rows, Tally, Worker};
 use crate::outcome::{Failures, Outcome};
@@ -40,6 +43,9 @@ trait Test: Copied + Send + Sync {
     fn kernel(&self, _array: &dyn Array) -> Option<BooleanBuffer> {
         None
     }
+
+    /// The same for a `cell` in Spark's SQL. What it gives for a NULL has no meaning.
+    fn in_spark(&self, cell: &str) -> Attempt<String>;
 }
 
 trait Copied {
@@ -134,6 +140,14 @@ impl Measure for Values {
             outcome.failures = Failures::Whole(Some(false));
         }
         Ok(Outcome { detail: self.refuted, ..outcome })
+    }
+
+    fn on_cluster(&self, cluster: &dyn Cluster, _: &str) -> Attempt<Option<String>> {
+        let cell = self.column.in_spark(cluster.data(false).schema())?;
+        let tests = self.tests.iter().map(|test| test.in_spark(&cell)).chain([Ok("true".to_owned())]);
+        let (passes, missing) =
+            (tests.collect::<Attempt<Vec<_>>>()?.join(" AND "), if self.required { "false" } else { "NULL" });
+        Ok(Some(format!("IF({cell} IS NULL, {missing}, {passes})")))
     }
 }
 

@@ -4,6 +4,7 @@ use arrow::array::{Array, AsArray};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{ArrowNativeType, DataType, Float32Type, Float64Type};
 use tieout_model::{Result, Side};
+use tieout_sql::spark::{Attempt, cannot};
 use tieout_values::column::{Kind, Mark, nanos_in};
 use tieout_values::spelling::Evidence;
 use tieout_values::text::{decimal_at, iso_stamp};
@@ -138,6 +139,23 @@ impl Range {
 }
 
 impl Test for Range {
+    fn in_spark(&self, cell: &str) -> Attempt<String> {
+        if !self.reader.reads_as_stored() {
+            return cannot("it reads text as another type");
+        }
+        let (mut bound, mut passing) = (self.limit.bound.clone(), self.limit.passing);
+        // No cell lies between two microseconds, so the one before the bound counts as less than it.
+        if let Value::Instant(nanos) = bound
+            && nanos % 1000 != 0
+        {
+            (bound, passing[1]) = (Value::Instant(nanos - nanos.rem_euclid(1000)), passing[0]);
+        }
+        let (cell, bounds) = super::spark::comparable(cell, self.reader.field(), &[&bound])?;
+        let operator: String = ["<", "", ">"].iter().zip(passing).filter(|sign| sign.1).map(|sign| *sign.0).collect();
+        let test = format!("{cell} {operator}{} {}", if passing[1] { "=" } else { "" }, bounds[0]);
+        Ok(if let Value::Float(_) = bound { format!("({test} AND NOT isnan({cell}))") } else { format!("({test})") })
+    }
+
     fn passes(&self, stored: Value) -> bool {
         self.limit.admits(&self.reader.read(stored))
     }

@@ -10,6 +10,7 @@ use arrow::datatypes::Field;
 use regex::Regex;
 use tieout_model::rules::TextFormat;
 use tieout_model::{Error, Result};
+use tieout_sql::spark::{self, Attempt, cannot};
 use tieout_values::Value;
 use tieout_values::column::{Kind, Mark};
 
@@ -39,6 +40,16 @@ impl Length {
 }
 
 impl Test for Length {
+    fn in_spark(&self, cell: &str) -> Attempt<String> {
+        let length = match Kind::of(&self.field) {
+            Kind::List | Kind::Map => format!("size({cell})"),
+            Kind::Binary => format!("octet_length({cell})"),
+            _ => format!("char_length({})", super::spark::written(cell, &self.field)?),
+        };
+        let [least, most] = [self.lengths.start(), self.lengths.end()].map(|&end| end.min(i64::MAX as u64));
+        Ok(format!("({length} BETWEEN {least} AND {most})"))
+    }
+
     fn passes(&self, stored: Value) -> bool {
         let length = match &stored {
             Value::List(items) => items.len(),
@@ -85,6 +96,11 @@ impl Pattern {
 }
 
 impl Test for Pattern {
+    fn in_spark(&self, cell: &str) -> Attempt<String> {
+        let (cell, pattern) = (super::spark::written(cell, &self.field)?, spark::pattern(self.whole.as_str())?);
+        Ok(format!("(({cell} RLIKE {}) = {})", spark::text(&pattern), self.wanted))
+    }
+
     fn passes(&self, stored: Value) -> bool {
         self.whole.is_match(&written(&stored, &self.field)) == self.wanted
     }
@@ -105,16 +121,28 @@ impl Test for Pattern {
 pub struct Formatted {
     shape: Pattern,
     proof: Proof,
+    format: TextFormat,
 }
 
 impl Formatted {
     pub fn new(field: &Field, format: TextFormat) -> Result<Self> {
         let (shape, proof) = formats::of(format).ok_or_else(|| Error::internal("the format is not known"))?;
-        Ok(Self { shape: Pattern::new(field, &shape, true)?, proof })
+        Ok(Self { shape: Pattern::new(field, &shape, true)?, proof, format })
     }
 }
 
 impl Test for Formatted {
+    fn in_spark(&self, cell: &str) -> Attempt<String> {
+        use TextFormat::*;
+        match self.format {
+            Uuid | Url | Uri | Phone | Trimmed => self.shape.in_spark(cell),
+            Email => {
+                Ok(format!("({} AND octet_length({cell}) <= {})", self.shape.in_spark(cell)?, formats::LONGEST_EMAIL))
+            }
+            _ => cannot("its format needs more than a pattern"),
+        }
+    }
+
     fn passes(&self, stored: Value) -> bool {
         let text = written(&stored, &self.shape.field);
         self.shape.whole.is_match(&text) && (self.proof)(&text)

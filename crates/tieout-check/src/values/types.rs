@@ -3,6 +3,7 @@
 use arrow::array::Array;
 use arrow::buffer::BooleanBuffer;
 use tieout_model::{Side, ValueType};
+use tieout_sql::spark::{Attempt, cannot};
 use tieout_values::Value;
 use tieout_values::calendar::DAY;
 use tieout_values::column::{Kind, Mark, type_name};
@@ -53,6 +54,18 @@ impl OfType {
 }
 
 impl Test for OfType {
+    fn in_spark(&self, cell: &str) -> Attempt<String> {
+        match (self.declared, Kind::of(self.reader.field()), self.wanted) {
+            (Some(answer), ..) => Ok(answer.to_string()),
+            (None, Kind::Null, _) => Ok("true".to_owned()),
+            (None, Kind::Decimal { .. }, ValueType::Integer) => Ok(format!("({cell} = floor({cell}))")),
+            (None, Kind::Float(_), ValueType::Integer) => Ok(format!("({cell} - rint({cell}) = 0)")),
+            (None, Kind::Integer { .. }, ValueType::Boolean) => Ok(format!("({cell} IN (0, 1))")),
+            (None, Kind::Timestamp { .. }, ValueType::Date) => Ok(format!("({cell} = date_trunc('day', {cell}))")),
+            _ => cannot("it reads text as another type"),
+        }
+    }
+
     fn passes(&self, stored: Value) -> bool {
         use ValueType::*;
         if let Some(answer) = self.declared {

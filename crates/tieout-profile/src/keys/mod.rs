@@ -9,7 +9,7 @@ use tieout_model::{Result, ValueType};
 use tieout_values::column::Kind;
 
 use self::proof::Part;
-use crate::Column;
+use crate::{Column, Counter};
 
 /// At most so many single columns, and so many sets of columns, are put to the proof.
 const SINGLES: usize = 6;
@@ -31,6 +31,7 @@ pub(crate) fn find(
     dataset: &dyn Dataset,
     columns: &mut [Column],
     rows: u64,
+    counter: Option<Counter>,
     context: &Context,
 ) -> Result<Vec<Vec<usize>>> {
     let mut usable: Vec<usize> = (0..columns.len()).filter(|&at| could_identify(&columns[at])).collect();
@@ -47,7 +48,12 @@ pub(crate) fn find(
 
     let mut proved = Vec::new();
     for tried in rounds {
-        for (key, distinct) in tried.iter().zip(proof::distinct(dataset, columns, &tried, rows, context)?) {
+        let indices = |key: &Vec<usize>| key.iter().map(|&at| columns[at].index).collect();
+        let counts = match counter.filter(|_| !tried.is_empty()) {
+            Some(counter) => counter(&tried.iter().map(indices).collect::<Vec<_>>())?,
+            None => proof::distinct(dataset, columns, &tried, rows, context)?,
+        };
+        for (key, distinct) in tried.iter().zip(counts) {
             if let [at] = key[..] {
                 let column = &mut columns[at];
                 (column.distinct, column.distinct_is_exact, column.repeats) = (distinct, true, rows - distinct);

@@ -21,6 +21,7 @@ use tieout_sql::spark::{Attempt, cannot, without_rows};
 use self::census::{Census, Class, Figures, Listed};
 use self::job::Job;
 use self::taken::{Lots, Taken};
+use crate::changed_meanwhile;
 use crate::output::Folder;
 use crate::table::Table;
 
@@ -161,9 +162,4 @@ fn explain(job: &Job, taken: &Taken, folder: Option<&Folder>) -> Attempt<Report>
         if job.tables.source.is_some() { &mut diff.source } else { &mut diff.target }.notes.push(note);
     }
     Ok(report)
-}
-
-fn changed_meanwhile() -> Error {
-    Error::new("the rows on the cluster changed while they were being compared")
-        .help("run again once nothing is writing to them; a query must give the same rows each time")
 }

@@ -5,17 +5,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow::array::{BooleanArray, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema};
 use tieout_dataset::{Context, ScanRequest, arrow_error, in_order};
 use tieout_diff::{Plan, Spellings};
-use tieout_model::{Error, Result, Side, Sides};
+use tieout_model::{Result, Side, Sides};
 use tieout_sql::spark::{Attempt, MOST_BYTES_SENT, cannot, refuse_large};
-use tieout_values::build::build;
-use tieout_values::column::Kind;
-use tieout_values::{Form, Value};
 
 use crate::canon::Canon;
+use crate::keys::{converted, converts, opposite_file};
 use crate::table::Table;
 
 /// Gives what stands after `FROM` for each side, and the canons of the columns that were sent.
@@ -72,38 +70,10 @@ pub fn send_keys(
 
     let mut canons = vec![None; pairings.len()];
     for &column in &columns {
-        let (form, mut cell) = (&pairings[column].form, table.cell(&plan.columns[column].selectors[there]));
-        if form.kind(there).is_text() && form.canonical(there, Value::text("")) == Value::Null {
-            cell = format!("nullif(CAST({cell} AS STRING), '')");
-        }
-        let canon = canons[column].insert(Canon::alone(&cell, form.field(there), None)?);
-        canon.value[here] = Canon::alone(&format!("k{column}"), form.field(there), None)?.value.source;
+        let cell = table.cell(&plan.columns[column].selectors[there]);
+        canons[column] = Some(opposite_file(&cell, &format!("k{column}"), &pairings[column].form, here)?);
     }
     let mut from = Sides::from_fn(|_| table.from.clone());
     from[here] = table.cluster.upload(&schema, &batches, context)?;
     Ok((from, canons))
-}
-
-/// Whether each of the file's values equals at most one of the table's type.
-fn converts(form: &Form, here: Side) -> bool {
-    let is_exact = |kind| matches!(kind, Kind::Integer { .. } | Kind::Decimal { .. });
-    match (form.kind(here), form.kind(here.other())) {
-        (Kind::Undeclared | Kind::Text, Kind::Text) => true,
-        (ours, theirs) if theirs.is_number() || theirs.is_instant() || theirs == Kind::Boolean => {
-            matches!(ours, Kind::Undeclared | Kind::Text | Kind::Null)
-                || ours == theirs
-                || (is_exact(ours) && is_exact(theirs))
-                || (ours.is_instant() && theirs.is_instant())
-        }
-        _ => false,
-    }
-}
-
-/// The file's cells in the table's type. One that the type cannot hold has no partner, and goes as NULL.
-fn converted(form: &Form, here: Side, array: &ArrayRef) -> Result<ArrayRef> {
-    let to = form.field(here.other()).data_type();
-    let value = |row| Some(form.canonical(here, form.cell(here, array, row)));
-    let fits = |value: &Value| build(std::iter::once(Some(value.clone())), to).is_ok();
-    let fitted = |_| build((0..array.len()).map(|row| value(row).filter(fits).or(Some(Value::Null))), to);
-    build((0..array.len()).map(value), to).or_else(fitted).map_err(|_| Error::internal("a key does not convert"))
 }

@@ -10,8 +10,8 @@ use tieout_model::{Error, Result, Side, Sides};
 use tieout_sql::spark::{Attempt, cannot};
 
 use super::census::{Figures, Listed};
-use super::changed_meanwhile;
 use super::job::Job;
+use crate::changed_meanwhile;
 use crate::fetched::Fetched;
 
 /// Some keys.

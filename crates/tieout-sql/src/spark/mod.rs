@@ -21,7 +21,7 @@ use tieout_model::{Error, MASKED};
 use self::expression::Scope;
 pub use self::pattern::pattern;
 use self::relation::Writer;
-pub use self::words::{column_name, identifier, literal, quotient, text, type_in_sql};
+pub use self::words::{cell, column_name, identifier, literal, quotient, text, type_in_sql};
 use crate::column::Column;
 use crate::engine;
 use crate::error::explain;

@@ -2,9 +2,11 @@
 
 use std::fmt::Write;
 
-use arrow::datatypes::{DataType, TimeUnit};
+use arrow::datatypes::{DataType, Schema, TimeUnit};
+use tieout_dataset::Selector;
 use tieout_values::Value;
 use tieout_values::build::Digits;
+use tieout_values::column::members_of;
 
 use super::{Attempt, cannot};
 use crate::types::name_of;
@@ -18,6 +20,16 @@ const LEAST_WHOLE: i32 = 14;
 pub fn column_name(index: usize, name: &str) -> String {
     let letters = name.chars().filter(|letter| letter.is_ascii_alphanumeric() || *letter == '_').take(24);
     format!("c{index}_{}", letters.collect::<String>().to_ascii_lowercase())
+}
+
+/// A column of a table that has this `schema`, or a field inside one.
+pub fn cell(selector: &Selector, schema: &Schema) -> String {
+    let field = schema.field(selector.column);
+    let step = |(sql, field): (String, _), &index: &usize| {
+        let member = members_of(field)[index];
+        (format!("{sql}.{}", identifier(member.name())), member)
+    };
+    selector.members.iter().fold((column_name(selector.column, field.name()), field), step).0
 }
 
 /// Any name, in quotes.
