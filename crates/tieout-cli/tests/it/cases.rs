@@ -14,7 +14,7 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Case {
+pub struct Case {
     source: Side,
     target: Side,
     args: Option<String>,
@@ -118,7 +118,7 @@ pub fn part<'a>(value: &'a Value, path: &str) -> &'a Value {
 
 impl Case {
     /// Writes both sides, and gives the command line that compares them.
-    fn prepare(&self, name: &str, sandbox: &Sandbox) -> String {
+    pub fn prepare(&self, name: &str, sandbox: &Sandbox) -> String {
         let mut pipe = String::new();
         let [source, target] = [("source", &self.source), ("target", &self.target)].map(|(side, content)| {
             let recipe = match content {
@@ -176,8 +176,8 @@ impl Case {
     }
 }
 
-#[test]
-fn every_case_gives_its_answer() {
+/// Every case, by its name.
+pub fn all() -> BTreeMap<String, Case> {
     let paths = std::fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path());
     let mut cases = BTreeMap::new();
     for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "toml")) {
@@ -187,6 +187,12 @@ fn every_case_gives_its_answer() {
         }
     }
     assert!(!cases.is_empty());
+    cases
+}
+
+#[test]
+fn every_case_gives_its_answer() {
+    let cases = all();
     let faults: Vec<String> = cases.iter().flat_map(|(name, case)| case.faults(name)).collect();
     assert!(faults.is_empty(), "among {} cases:\n{}", cases.len(), faults.join("\n"));
 }

@@ -9,5 +9,6 @@ mod mongodb;
 mod mysql;
 mod postgres;
 mod s3;
+mod spark;
 mod sql;
 mod store;
