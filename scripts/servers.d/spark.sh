@@ -33,7 +33,7 @@ spark.connect.grpc.binding.port $connect_port
 spark.connect.authenticate.token $token
 spark.sql.catalogImplementation hive
 spark.sql.warehouse.dir $data/warehouse
-spark.sql.shuffle.partitions 2
+spark.sql.shuffle.partitions 16
 spark.sql.session.timeZone Pacific/Chatham
 spark.sql.caseSensitive true
 spark.sql.ansi.enabled false

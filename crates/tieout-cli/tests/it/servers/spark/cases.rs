@@ -21,7 +21,8 @@ fn every_case_of_parquet_gives_the_same_answer_on_both_engines() {
         for side in ["source", "target"] {
             twin.sandbox.write(&format!("{name}.{side}.parquet"), sandbox.read(&format!("{side}.parquet")));
         }
-        let line = format!("diff @{name}.source.parquet @{name}.target.parquet {}", options.replace("--format json", ""));
+        let line =
+            format!("diff @{name}.source.parquet @{name}.target.parquet {}", options.replace("--format json", ""));
         lines.extend(BEYOND_SPARK.iter().all(|beyond| beyond.0 != name).then_some((name, line)));
     }
     assert!(lines.len() > 60, "only {} cases were found", lines.len());
@@ -31,7 +32,12 @@ fn every_case_of_parquet_gives_the_same_answer_on_both_engines() {
         while let Some((name, line)) = { left.lock().unwrap().next() } {
             let (here, there) = (twin.here(line), twin.there(line));
             if counts_and_causes(&here) != counts_and_causes(&there) {
-                faults.lock().unwrap().push(format!("{name}: {}, not {}: {}", counts_and_causes(&there), counts_and_causes(&here), there["error"]));
+                faults.lock().unwrap().push(format!(
+                    "{name}: {}, not {}: {}",
+                    counts_and_causes(&there),
+                    counts_and_causes(&here),
+                    there["error"]
+                ));
             } else if is_streamed(&there) != STREAMED.contains(&name.as_str()) {
                 faults.lock().unwrap().push(format!("{name}: {}", there["source"]["notes"]));
             }

@@ -15,7 +15,8 @@ fn findings(report: &Value) -> Value {
 fn the_population_rules_give_the_same_counts() {
     let (twin, examples) = (Twin::new(""), concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples"));
     let text = std::fs::read_to_string(format!("{examples}/population.csv")).unwrap();
-    let types = ["Int32", "Utf8", "Int32", "Utf8", "Decimal128(12, 3)", "Decimal128(12, 3)", "Decimal128(12, 3)"].map(str::to_owned);
+    let types = ["Int32", "Utf8", "Int32", "Utf8", "Decimal128(12, 3)", "Decimal128(12, 3)", "Decimal128(12, 3)"]
+        .map(str::to_owned);
     twin.sandbox.write("population.parquet", as_parquet(&text, &types, Some("NA")));
     let report = twin.agree(&format!("check @population.parquet {examples}/population-rules.yml"), findings);
     let of_csv = twin.here(&format!("check {examples}/population.csv {examples}/population-rules.yml --read nulls=NA"));
@@ -62,13 +63,17 @@ fn each_kind_of_rule_gives_the_same_counts() {
     let report = twin.agree("check @t.parquet ./rules.yml --where 'id % 10 <> 3' --as-of 2025-01-01", findings);
     let checks = report["checks"].as_array().unwrap();
     assert_eq!(checks.iter().filter(|check| check["verdict"] == "error").count(), 2, "{report}");
-    assert!(checks.iter().all(|check| check["failed_rows"].as_u64().unwrap_or(0).min(20) as usize <= check["examples"].as_array().unwrap().len()));
+    assert!(checks.iter().all(|check| check["failed_rows"].as_u64().unwrap_or(0).min(20) as usize
+        <= check["examples"].as_array().unwrap().len()));
 
     twin.sandbox.write("few.yml", "columns: {id: {unique: true}, word: {required: true}}\nchecks: [{rows: {max: 1}}]");
     twin.here("check @t.parquet ./few.yml --breaks ./wanted");
     for folder in ["./fetched", "@written"] {
         let report = twin.there(&format!("check @t.parquet ./few.yml --breaks {folder}"));
-        let same = twin.here(&format!("diff ./wanted/failed.parquet ./{}/failed.parquet --no-key --ignore _file,_line", &folder[1..]));
+        let same = twin.here(&format!(
+            "diff ./wanted/failed.parquet ./{}/failed.parquet --no-key --ignore _file,_line",
+            &folder[1..]
+        ));
         assert_eq!(same["verdict"], "pass", "{report} {same}");
     }
 

@@ -41,7 +41,9 @@ fn has_closed(user: &str) -> bool {
 fn a_token_and_tls_are_checked_and_no_token_is_shown() {
     let (sandbox, plain, tls) = (Sandbox::new(), variable("TIEOUT_SPARK"), variable("TIEOUT_SPARK_TLS"));
     let (user, trust) = (marker("tls").0, format!("export SSL_CERT_FILE={};", variable("TIEOUT_SPARK_CA")));
-    let run = sandbox.run(&format!("{trust} tieout sql 'select * from t' --table 't={tls};user_id={user}#ready' --explain --format json"));
+    let run = sandbox.run(&format!(
+        "{trust} tieout sql 'select * from t' --table 't={tls};user_id={user}#ready' --explain --format json"
+    ));
     assert_eq!(run.json()["rows"], json!([["1"]]), "{run:?}");
     assert!(run.stderr.contains("SELECT * FROM `ready`") && !format!("{run:?}").contains("test-secret"), "{run:?}");
     assert!(has_closed(&user));
@@ -79,7 +81,8 @@ fn a_worker_that_is_killed_in_mid_diff_changes_nothing() {
     let source = format!("{address}#sql:select id, id * 2 as v from range(0, 120000, 1, 12) where {slowly}");
     let target = format!("{address}#sql:select id, if(id % 1000 = 1, null, id * 2) as v from range(5, 120003, 1, 2)");
     let mut diff = Command::new(env!("CARGO_BIN_EXE_tieout"));
-    let diff = diff.args(["diff", &source, &target, "-k", "id", "--format", "json"]).stdout(Stdio::piped()).spawn().unwrap();
+    let diff =
+        diff.args(["diff", &source, &target, "-k", "id", "--format", "json"]).stdout(Stdio::piped()).spawn().unwrap();
     // By then each worker holds a part of the shuffle.
     wait_until("the diff is under way", || marks(&name) >= 5);
     let worker = std::fs::read_to_string(variable("TIEOUT_SPARK_DATA") + "/worker2.id").unwrap();

@@ -33,13 +33,17 @@ fn a_column_that_differs_in_every_row_is_counted_there_and_explained_from_a_samp
     let twin = Twin::new(";tieout_fetch_rows=300");
     for (name, hours, zone) in [("a", 0, "x"), ("b", 5, "X")] {
         let column = |of, cell: &dyn Fn(u64) -> String| tables::typed(of, (0..20_000).map(|id| Some(cell(id))));
-        let at = column("Timestamp(µs)", &|id| format!("2024-01-{:02} {:02}:{:02}:00", 1 + id % 28, hours + id % 7, id % 59));
+        let at = column("Timestamp(µs)", &|id| {
+            format!("2024-01-{:02} {:02}:{:02}:00", 1 + id % 28, hours + id % 7, id % 59)
+        });
         let rare = column("Utf8", &|id| format!("{}{id}", if id % 500 == 0 { zone } else { "x" }));
         let table = tables::table([("id", column("Int64", &|id| id.to_string())), ("at", at), ("rare", rare)]);
         twin.sandbox.save(&format!("{name}.parquet"), &table);
     }
     let report = twin.agree("diff @a.parquet @b.parquet -k id", counts_and_causes);
-    let cause = |column: usize| json!(["cause", "cells", "estimated"].map(|field| &report["columns"][column]["causes"][0][field]));
+    let cause = |column: usize| {
+        json!(["cause", "cells", "estimated"].map(|field| &report["columns"][column]["causes"][0][field]))
+    };
     assert_eq!([cause(1), cause(2)], [json!(["time_shifted", 20_000, true]), json!(["letter_case", 40, null])]);
     let note = report["source"]["notes"][0].as_str().unwrap();
     let fetched: u64 = note.split("; ").nth(1).unwrap().replace(',', "").split(' ').next().unwrap().parse().unwrap();
@@ -59,8 +63,10 @@ fn break_files_have_the_same_rows_wherever_they_are_written() {
         let report = twin.there(&format!("{line} {folder}"));
         assert_eq!(counts(&report), wanted, "{report}");
         for file in ["only_in_source", "only_in_target", "changed", "repeated", "delta"] {
-            let (folder, ignored) = (&folder[1..], if file == "changed" { "--ignore _source,_target,_cause" } else { "" });
-            let report = twin.here(&format!("diff ./wanted/{file}.parquet ./{folder}/{file}.parquet --no-key {ignored}"));
+            let (folder, ignored) =
+                (&folder[1..], if file == "changed" { "--ignore _source,_target,_cause" } else { "" });
+            let report =
+                twin.here(&format!("diff ./wanted/{file}.parquet ./{folder}/{file}.parquet --no-key {ignored}"));
             assert_eq!(report["verdict"], "pass", "{folder}/{file}: {report}");
         }
     }
@@ -84,7 +90,12 @@ fn a_small_file_is_sent_up_as_either_side() {
 #[test]
 #[ignore = "needs scripts/servers spark"]
 fn what_the_cluster_cannot_judge_is_named_and_streamed_or_refused() {
-    let column = |of, cells: [&str; 3]| tables::table([("id", tables::typed("Int32", ["1", "2", "3"].map(Some))), ("v", tables::typed(of, cells.map(Some)))]);
+    let column = |of, cells: [&str; 3]| {
+        tables::table([
+            ("id", tables::typed("Int32", ["1", "2", "3"].map(Some))),
+            ("v", tables::typed(of, cells.map(Some))),
+        ])
+    };
     let (twin, strict) = (Twin::new(""), Twin::new(";tieout_stream_rows=5"));
     for twin in [&twin, &strict] {
         twin.sandbox.save("number.parquet", &column("Decimal128(5, 1)", ["1.5", "2", "3"]));

@@ -124,7 +124,8 @@ fn without(value: &Value, names: &[&str]) -> Value {
 /// The verdict and the counts of a diff.
 fn counts(report: &Value) -> Value {
     let columns = report["columns"].as_array().into_iter().flatten();
-    let columns: Vec<_> = columns.map(|column| json!(["name", "changed", "tolerated"].map(|field| &column[field]))).collect();
+    let columns: Vec<_> =
+        columns.map(|column| json!(["name", "changed", "tolerated"].map(|field| &column[field]))).collect();
     let copies = report["patterns"].as_array().into_iter().flatten().filter(|found| found["pattern"] != "key_altered");
     let fields = ["verdict", "key", "rows", "repeated_keys", "failures", "health", "columns_only_in_source"];
     json!([fields.map(|field| &report[field]), columns, copies.collect::<Vec<_>>()])

@@ -12,7 +12,12 @@ const COLUMNS: [(&str, &str, &str, &[&str]); 8] = [
     ("x", "Float64", "Float64", &["0", "-0", "NaN", "inf", "0.1", "0.30000000000000004", "1e300", "2.5"]),
     ("word", "Utf8", "Utf8", &["", " ", "a", "A", "a ", "é", "e\u{301}", "it's", "${x}\\", "😀", "line\nend"]),
     ("day", "Date32", "Timestamp(µs)", &["1970-01-01", "2024-02-29", "9999-12-31", "1900-01-01"]),
-    ("at", "Timestamp(µs)", "Timestamp(µs, \"UTC\")", &["2024-04-07 02:50:00", "2024-09-29 03:00:00.000001", "1969-12-31 23:59:59"]),
+    (
+        "at",
+        "Timestamp(µs)",
+        "Timestamp(µs, \"UTC\")",
+        &["2024-04-07 02:50:00", "2024-09-29 03:00:00.000001", "1969-12-31 23:59:59"],
+    ),
     ("flag", "Boolean", "Boolean", &["true", "false"]),
     ("region", "Utf8", "Utf8", &["north", "south", "east"]),
 ];
@@ -30,8 +35,11 @@ pub fn rows(count: usize, random: &mut Random) -> Vec<Row> {
 
 /// The table of `rows`, in the other types if `retyped`.
 pub fn table(rows: &[Row], retyped: bool) -> RecordBatch {
-    let types = COLUMNS.iter().map(|column| (column.0, if retyped { column.2 } else { column.1 })).chain([("id", "Int64")]);
-    tables::table(types.enumerate().map(|(at, (name, of))| (name, tables::typed(of, rows.iter().map(|row| row[at].as_ref())))))
+    let types =
+        COLUMNS.iter().map(|column| (column.0, if retyped { column.2 } else { column.1 })).chain([("id", "Int64")]);
+    tables::table(
+        types.enumerate().map(|(at, (name, of))| (name, tables::typed(of, rows.iter().map(|row| row[at].as_ref())))),
+    )
 }
 
 /// `rows` with some lost, doubled, changed, or under another key.
