@@ -27,6 +27,8 @@ spark.driver.host 127.0.0.1
 spark.driver.bindAddress 127.0.0.1
 spark.driver.extraJavaOptions $java
 spark.executor.memory 1500m
+spark.executor.cores 1
+spark.cores.max 2
 spark.executor.extraJavaOptions $java
 spark.connect.grpc.binding.address 127.0.0.1
 spark.connect.grpc.binding.port $connect_port
@@ -44,10 +46,10 @@ CONF
     launch "${daemon[@]}" org.apache.spark.deploy.master.Master --host 127.0.0.1 --port $master_port --webui-port 0
     await listens $master_port
     for worker in 1 2; do
-        # A test kills the second worker, so each is started again when it ends.
+        # Each has a core for the Connect server and one for a job. A test kills one, so it is started again.
         launch bash -c 'while :; do "${@:2}" & echo $! >"$1"; wait; sleep 1; done' - "$data/worker$worker.id" \
-            "${daemon[@]}" org.apache.spark.deploy.worker.Worker --host 127.0.0.1 --webui-port 0 --cores 1 \
-            --memory 1500m --work-dir "$data/worker$worker" "$master"
+            "${daemon[@]}" org.apache.spark.deploy.worker.Worker --host 127.0.0.1 --webui-port 0 --cores 2 \
+            --memory 2500m --work-dir "$data/worker$worker" "$master"
     done
     launch env SPARK_DAEMON_MEMORY=1500m \
         "$SPARK_HOME/bin/spark-submit" --class org.apache.spark.sql.connect.service.SparkConnectServer

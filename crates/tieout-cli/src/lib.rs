@@ -19,6 +19,7 @@ pub use crate::args::{Args, Command};
 pub fn main(words: &[OsString]) -> u8 {
     // A panic is caught and reported as an error, with exit status 2.
     std::panic::set_hook(Box::new(|_| {}));
+    tieout::on_first_cluster(|| tieout_jobs::on_interrupt(tieout::leave_clusters));
     let args = match Args::try_parse_from(words) {
         Ok(args) => args,
         Err(error) => return output::usage(&error, words),

@@ -190,7 +190,7 @@ impl Cluster for There<'_> {
         if !tables.iter().any(|table| crate::holds(&*table.1)) {
             return cannot("its query reads nothing that is there");
         }
-        let result = crate::query(query, tables, &self.table.input.name, &[], self.context)?;
+        let result = crate::query(query, tables, (&self.table.input.name, &Default::default()), &[], self.context)?;
         let table = Table::of(&*result).ok_or_else(|| Error::internal("the result is not on a cluster"))?;
         let most = table.cluster.limits().stream.min(i32::MAX as u64 - 1);
         let rows = tieout_dataset::spool(Arc::new(table.head(most as usize + 1)), self.context).map_err(crate::stop)?;

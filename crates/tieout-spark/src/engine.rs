@@ -154,6 +154,13 @@ pub fn holds(dataset: &dyn Dataset) -> bool {
     Table::of(dataset).is_some()
 }
 
+/// A `dataset` on a cluster, with one more `note` for reports.
+pub fn noted(dataset: &Arc<dyn Dataset>, note: String) -> Arc<dyn Dataset> {
+    let Some(mut table) = Table::of(&**dataset).cloned() else { return dataset.clone() };
+    table.input.notes.push(note);
+    Arc::new(table)
+}
+
 /// The rows of a `dataset` on a cluster for which a condition in tieout's SQL is true.
 pub fn filtered(dataset: &Arc<dyn Dataset>, condition: Option<&str>, context: &Context) -> Attempt<Arc<dyn Dataset>> {
     let Some((table, condition)) = Table::of(&**dataset).zip(condition) else { return Ok(dataset.clone()) };

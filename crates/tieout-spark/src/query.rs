@@ -43,14 +43,14 @@ pub fn answer(
 pub fn query(
     query: &str,
     tables: &[(String, Arc<dyn Dataset>)],
-    name: &str,
+    (name, options): (&str, &ReadOptions),
     mask: &[String],
     context: &Context,
 ) -> Attempt<Arc<dyn Dataset>> {
     let first = tables.iter().find_map(|table| Table::of(&*table.1));
     let cluster = &first.ok_or_else(|| Error::internal("no table of the query is on a cluster"))?.cluster;
     let sql = tieout_sql::spark::query(query, tables, &There { cluster, context }, mask, context)?;
-    Ok(Arc::new(Table::of_query(cluster, &sql, name, &ReadOptions::default(), context)?))
+    Ok(Arc::new(Table::of_query(cluster, &sql, name, options, context)?))
 }
 
 struct There<'a> {

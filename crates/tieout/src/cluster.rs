@@ -8,7 +8,7 @@ use tieout_dataset::{Dataset, spool};
 use tieout_diff::Origin;
 use tieout_model::*;
 use tieout_profile::{Profile, Scope};
-use tieout_spark::{Attempt, Folder, Ran, filtered, holds};
+use tieout_spark::{Attempt, Folder, Ran, Stop, filtered, holds};
 
 use crate::Session;
 
@@ -186,11 +186,23 @@ impl Session {
         self.only_where(dataset, Some(filter))
     }
 
+    /// `dataset`, for work that no cluster can do. One that is on a cluster then says so, and must not be too large.
+    pub(crate) fn streamed(&self, dataset: Arc<dyn Dataset>) -> Result<Arc<dyn Dataset>> {
+        if !holds(&*dataset) {
+            return Ok(dataset);
+        }
+        let refusal = || Err::<(), _>(Stop::Cannot("this work needs every row here".to_owned()));
+        match self.engine.run(&[&*dataset], &self.context, refusal)? {
+            Ran::Not(Some(why)) => Ok(tieout_spark::noted(&dataset, why)),
+            _ => Ok(dataset),
+        }
+    }
+
     /// The result of a query as a dataset of the cluster that has its tables. If that is not to be, `tables` become
     /// the ones that it reads.
     pub(crate) fn query_on_cluster(
         &self,
-        name: &str,
+        named: (&str, &ReadOptions),
         query: &str,
         tables: &mut Named,
         open: &Open,
@@ -204,12 +216,18 @@ impl Session {
         self.beside_cluster(tables.iter_mut().filter(|table| is_read(&table.0)).map(|table| &mut table.1).collect())?;
         let read: Named = tables.iter().filter(|table| is_read(&table.0)).cloned().collect();
         let datasets: Vec<&dyn Dataset> = read.iter().map(|table| &*table.1).collect();
-        self.engine.run(&datasets, &self.context, || tieout_spark::query(query, &read, name, mask, &self.context))
+        self.engine.run(&datasets, &self.context, || tieout_spark::query(query, &read, named, mask, &self.context))
     }
 
     /// Runs a query on the cluster that has its tables, or else here.
     pub(crate) fn sql_anywhere(&self, request: &SqlRequest, mut tables: Named, open: &Open) -> Result<SqlReport> {
-        let ran = self.query_on_cluster("the query", &request.query, &mut tables, open, &self.mask)?;
+        let ran = self.query_on_cluster(
+            ("the query", &ReadOptions::default()),
+            &request.query,
+            &mut tables,
+            open,
+            &self.mask,
+        )?;
         let folder = self.output_on_cluster(request.out.as_deref())?;
         let result = match ran {
             Ran::There(result) => result,

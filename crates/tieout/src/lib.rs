@@ -29,6 +29,7 @@ mod cluster;
 mod config;
 mod fetch;
 mod generate;
+mod grow;
 mod kept;
 mod manifest;
 mod profile;
@@ -47,6 +48,7 @@ pub use tieout_dataset as dataset;
 pub use tieout_dataset::arrow;
 pub use tieout_model::*;
 pub use tieout_report as render;
+pub use tieout_spark::{on_first_session as on_first_cluster, release_all as leave_clusters};
 pub use tieout_values::column;
 
 /// Runs a diff with the default [`Settings`].

@@ -9,6 +9,7 @@ use tieout_dataset::{Context, Dataset, View, Wanted, spool_only};
 use tieout_diff::Origin;
 use tieout_files::write::{Output, refuse_inputs};
 use tieout_model::*;
+use tieout_spark::Ran;
 
 use crate::config::Config;
 use crate::{Kept, ReportFile, tables};
@@ -239,18 +240,25 @@ impl Session {
         &self,
         name: &str,
         query: &str,
-        tables: Vec<(String, Arc<dyn Dataset>)>,
+        mut tables: Vec<(String, Arc<dyn Dataset>)>,
         options: &ReadOptions,
     ) -> Result<Arc<dyn Dataset>> {
-        let start = |fields| Kept::new(Input::new(name, "query"), fields, &self.context);
-        let mut result = tieout_sql::query_into(query, tables, &|path| self.open(&path.into()), &self.context, start)?;
+        let (open, mut input) = (|path: &str| self.open(&path.into()), Input::new(name, "query"));
+        if tables.iter().any(|table| tieout_spark::holds(&*table.1)) {
+            match self.query_on_cluster((name, options), query, &mut tables, &open, &[])? {
+                Ran::There(result) => return Ok(result),
+                Ran::Not(why) => input.notes.extend(why),
+            }
+        }
+        let start = |fields| Kept::new(input.clone(), fields, &self.context);
+        let mut result = tieout_sql::query_into(query, tables, &open, &self.context, start)?;
         result.options = options.clone();
         Ok(Arc::new(result))
     }
 
     /// Opens a dataset, with only the rows that its filter chooses.
     pub fn open_filtered(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
-        self.only_where(self.open(data)?, data.filter.as_deref())
+        self.only_where(self.streamed(self.open_table(data)?)?, None)
     }
 
     /// The rows of `dataset` that a `filter` chooses, which can be read again.

@@ -63,6 +63,15 @@ const SILENT: &str = "it does not answer";
 /// Every session that may still be open.
 static SESSIONS: Mutex<Vec<Weak<Cluster>>> = Mutex::new(Vec::new());
 
+/// What to do before the next session is opened.
+static PREPARE: Mutex<Option<fn()>> = Mutex::new(None);
+
+/// Has `prepare` run once, before this process first opens a session. A front end can then see to [`release_all`], and
+/// pay nothing in a run that needs no cluster.
+pub fn on_first_session(prepare: fn()) {
+    *lock(&PREPARE) = Some(prepare);
+}
+
 /// Cancels the jobs of every session of this process, and ends those sessions. For a process that is about to die.
 pub fn release_all() {
     let open: Vec<_> = lock(&SESSIONS).iter().filter_map(Weak::upgrade).collect();
@@ -88,6 +97,7 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn connect(address: Address, listener: Option<Listener>, context: &Context) -> Result<Arc<Self>> {
+        lock(&PREPARE).take().into_iter().for_each(|prepare| prepare());
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         let runtime = runtime.map_err(|error| Error::new(format!("cannot open a connection: {error}")))?;
         let mut cluster = Self {

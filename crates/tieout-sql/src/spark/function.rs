@@ -61,7 +61,13 @@ impl Writer {
             }
             ("round" | "floor" | "ceil", 1, _) if is_exact => format!("{name}({})", all()?),
             ("round", 2, _) if is_exact && count(1).is_some() => {
-                format!("round({}, {})", write(0)?, count(1).unwrap_or_default())
+                let (digits, places) = (Digits::of_type(to), count(1).unwrap_or_default());
+                let to = if to.is_decimal() {
+                    &Digits { places: digits.places.min(places), ..digits }.decimal()
+                } else {
+                    to
+                };
+                return Ok(format!("CAST(round({}, {places}) AS {})", write(0)?, type_in_sql(to)?));
             }
             ("isnan", 1, _) if types[0].is_floating() => format!("IF({0} IS NULL, NULL, isnan({0}))", write(0)?),
             ("date_part", 2, Some(unit @ ("year" | "quarter" | "month" | "day" | "hour" | "minute"))) => {

@@ -63,7 +63,7 @@ impl Source {
                 let mut data = Data::from(location.as_str());
                 (data.read, data.filter) = (options.clone(), filter.clone());
                 read.iter().try_for_each(|option| data.read.set(option))?;
-                session.open_filtered(&data)
+                session.open_table(&data)
             }
             Self::Query { sql, tables } => {
                 let open = |(table, location): &(String, String)| {

@@ -5,10 +5,27 @@ use std::sync::Mutex;
 use super::{Twin, counts_and_causes, is_streamed};
 
 /// The cases whose files Spark reads as other values, or not at all, each with what it lacks.
-const BEYOND_SPARK: &[(&str, &str)] = &[];
+const BEYOND_SPARK: &[(&str, &str)] = &[
+    ("all-null-type-agrees-with-anything", "Parquet's type of only NULLs"),
+    ("arrow-durations", "Parquet's intervals"),
+    ("document-null-is-not-the-string-null", "Parquet's JSON"),
+    ("documents-compare-by-element", "Parquet's JSON"),
+    ("int96-keeps-nanoseconds", "nanoseconds"),
+    ("intervals-keep-their-months", "Parquet's intervals"),
+    ("spark-3-legacy-calendar", "the zone of a Julian timestamp, for which it takes that of its own JVM"),
+    ("stand-in-types-agree", "UUIDs"),
+    ("year-9999-against-nanoseconds", "nanoseconds"),
+];
 
 /// The cases that the cluster turns down, and whose rows are streamed.
-const STREAMED: &[&str] = &[];
+const STREAMED: &[&str] = &[
+    "date-is-its-midnight-in-its-zone",
+    "different-types-may-be-accepted",
+    "kinds-that-share-no-value",
+    "skipped-hour-has-the-offset-before-it",
+    "struct-against-a-map",
+    "zoneless-in-a-named-zone",
+];
 
 #[test]
 #[ignore = "needs scripts/servers spark"]

@@ -25,7 +25,7 @@ fn the_population_rules_give_the_same_counts() {
 
 const RULES: &str = r#"
 datasets:
-  others: OTHERS
+  others: {data: OTHERS}
 columns:
   id: {type: integer, required: true, unique: true, matches: '\d\d?\d'}
   n: {min: 0, below: 100.5, in: [0, 7, 8.5], type: text, references: {data: others, column: id}}

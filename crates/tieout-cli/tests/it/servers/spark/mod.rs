@@ -7,6 +7,7 @@ mod commands;
 mod diffs;
 mod random;
 mod sql;
+mod suites;
 
 use std::sync::{Arc, Mutex};
 
@@ -66,6 +67,7 @@ impl Twin {
         let folder = self.sandbox.path("").display().to_string();
         let word = |word: String| match word.split_once('@') {
             Some((name, file)) if name.is_empty() || name.ends_with('=') => format!("{name}{prefix}{folder}{file}"),
+            _ if word.starts_with('/') => word,
             _ => word.replacen("./", &folder, 1).replace("SPARK#", &format!("{}#", self.address)),
         };
         let words = shlex::split(line).unwrap().into_iter().map(word);
