@@ -1,6 +1,6 @@
 """A PySpark job: the revenue of each customer, without void orders.
 
-    spark-submit revenue.py ORDERS OUT
+spark-submit revenue.py ORDERS OUT
 """
 
 import sys
@@ -9,7 +9,9 @@ from pyspark.sql import SparkSession, functions
 
 orders_path, out_path = sys.argv[1:]
 spark = SparkSession.builder.appName("revenue").getOrCreate()
-orders = spark.read.csv(orders_path, header=True, schema="id bigint, customer string, status string, amount decimal(12, 2)")
+orders = spark.read.csv(
+    orders_path, header=True, schema="id bigint, customer string, status string, amount decimal(12, 2)"
+)
 revenue = (
     orders.where("status <> 'void'")
     .groupBy("customer")

@@ -120,6 +120,9 @@ impl Session {
         dataset: Arc<dyn Dataset>,
     ) -> Result<Report> {
         let folder = self.output_on_cluster(request.breaks.as_deref())?;
+        if self.output_on_cluster(request.out.as_deref())?.is_some() {
+            return Err(Error::new("the rows that pass go to a file on this machine").help("give --out a file"));
+        }
         let open = |data: &Data| match self.open(data)? {
             other if holds(&*other) => filtered(&other, data.filter.as_deref(), &self.context),
             other => Ok(self.only_where(other, data.filter.as_deref())?),
@@ -198,49 +201,58 @@ impl Session {
         }
     }
 
-    /// The result of a query as a dataset of the cluster that has its tables. If that is not to be, `tables` become
-    /// the ones that it reads.
-    pub(crate) fn query_on_cluster(
+    /// The result of a query as a dataset of the cluster that has the tables that it will `read`. Some of those may be
+    /// replaced by copies.
+    fn query_there(
         &self,
         named: (&str, &ReadOptions),
         query: &str,
-        tables: &mut Named,
-        open: &Open,
+        read: &mut Named,
         mask: &[String],
     ) -> Result<Ran<Arc<dyn Dataset>>> {
-        let read = tieout_sql::spark::tables_of(query, tables.clone(), open, mask)?;
-        let is_new = |table: &&(String, _)| tables.iter().all(|known| known.0 != table.0);
-        let opened: Named = read.iter().filter(is_new).cloned().collect();
-        tables.extend(opened);
-        let is_read = |name: &String| read.iter().any(|table| table.0 == *name);
-        self.beside_cluster(tables.iter_mut().filter(|table| is_read(&table.0)).map(|table| &mut table.1).collect())?;
-        let read: Named = tables.iter().filter(|table| is_read(&table.0)).cloned().collect();
+        self.beside_cluster(read.iter_mut().map(|table| &mut table.1).collect())?;
         let datasets: Vec<&dyn Dataset> = read.iter().map(|table| &*table.1).collect();
-        self.engine.run(&datasets, &self.context, || tieout_spark::query(query, &read, named, mask, &self.context))
+        self.engine.run(&datasets, &self.context, || tieout_spark::query(query, read, named, mask, &self.context))
     }
 
-    /// Runs a query on the cluster that has its tables, or else here.
-    pub(crate) fn sql_anywhere(&self, request: &SqlRequest, mut tables: Named, open: &Open) -> Result<SqlReport> {
-        let ran = self.query_on_cluster(
-            ("the query", &ReadOptions::default()),
-            &request.query,
-            &mut tables,
-            open,
-            &self.mask,
-        )?;
-        let folder = self.output_on_cluster(request.out.as_deref())?;
-        let result = match ran {
-            Ran::There(result) => result,
-            Ran::Not(why) if folder.is_some() => return Err(not_there(why)),
-            Ran::Not(why) => {
-                let mut report = tieout_sql::query(request, tables, open, &self.mask, &self.context)?;
-                report.inputs.iter_mut().take(1).for_each(|input| input.notes.extend(why.clone()));
-                return Ok(report);
-            }
+    /// Hands a query to the cluster that has its tables, or else gives `here` the tables, the way to open a path that
+    /// it names, and any note for the report.
+    pub(crate) fn query_anywhere<T>(
+        &self,
+        (query, named): (&str, (&str, &ReadOptions)),
+        (tables, open): (Named, &Open),
+        mask: &[String],
+        there: impl FnOnce(Arc<dyn Dataset>, &Named) -> Result<T>,
+        here: impl FnOnce(Named, &Open, Option<String>) -> Result<T>,
+    ) -> Result<T> {
+        let mut read = tieout_sql::spark::tables_of(query, tables.clone(), open, mask)?;
+        let why = match self.query_there(named, query, &mut read, mask)? {
+            Ran::There(result) => return there(result, &read),
+            Ran::Not(why) => why,
         };
-        let mut report = tieout_spark::answer(request, &result, folder.as_ref(), &self.context)?;
-        report.inputs = tables.iter().map(|table| table.1.input()).collect();
-        Ok(report)
+        let opened = |name: &str| read.iter().find(|table| table.0 == name).map(|table| table.1.clone());
+        let latest = |(name, given): (String, _)| (name.clone(), opened(&name).unwrap_or(given));
+        here(tables.into_iter().map(latest).collect(), &|path| opened(path).map_or_else(|| open(path), Ok), why)
+    }
+
+    pub(crate) fn sql_anywhere(&self, request: &SqlRequest, tables: Named, open: &Open) -> Result<SqlReport> {
+        let there = |result, read: &Named| {
+            let folder = self.output_on_cluster(request.out.as_deref())?;
+            request.out.iter().filter(|_| folder.is_none()).try_for_each(|out| self.refuse_opened(out))?;
+            let mut report = tieout_spark::answer(request, &result, folder.as_ref(), &self.context)?;
+            report.inputs = read.iter().map(|table| table.1.input()).collect();
+            Ok(report)
+        };
+        let here = |tables, open: &Open, why: Option<String>| {
+            if self.output_on_cluster(request.out.as_deref())?.is_some() {
+                return Err(not_there(why));
+            }
+            let mut report = tieout_sql::query(request, tables, open, &self.mask, &self.context)?;
+            report.inputs.iter_mut().take(1).for_each(|input| input.notes.extend(why.clone()));
+            Ok(report)
+        };
+        let query = (&*request.query, ("the query", &ReadOptions::default()));
+        self.query_anywhere(query, (tables, open), &self.mask, there, here)
     }
 }
 
@@ -251,4 +263,4 @@ fn not_there(why: Option<String>) -> Error {
 }
 
 /// Opens a path that a query names.
-type Open<'a> = dyn Fn(&str) -> Result<Arc<dyn Dataset>> + 'a;
+pub(crate) type Open<'a> = dyn Fn(&str) -> Result<Arc<dyn Dataset>> + 'a;

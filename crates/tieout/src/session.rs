@@ -9,7 +9,6 @@ use tieout_dataset::{Context, Dataset, View, Wanted, spool_only};
 use tieout_diff::Origin;
 use tieout_files::write::{Output, refuse_inputs};
 use tieout_model::*;
-use tieout_spark::Ran;
 
 use crate::config::Config;
 use crate::{Kept, ReportFile, tables};
@@ -172,6 +171,9 @@ impl Session {
         }
         let request = &request;
         if tables::is_asked(request) {
+            if self.output_on_cluster(request.breaks.as_deref())?.is_some() {
+                return Err(Error::new("the breaks of many tables go to a folder on this machine"));
+            }
             return tables::diff(self, request);
         }
         let data = Sides { source: &request.source, target: &request.target };
@@ -240,20 +242,19 @@ impl Session {
         &self,
         name: &str,
         query: &str,
-        mut tables: Vec<(String, Arc<dyn Dataset>)>,
+        tables: Vec<(String, Arc<dyn Dataset>)>,
         options: &ReadOptions,
     ) -> Result<Arc<dyn Dataset>> {
-        let (open, mut input) = (|path: &str| self.open(&path.into()), Input::new(name, "query"));
-        if tables.iter().any(|table| tieout_spark::holds(&*table.1)) {
-            match self.query_on_cluster((name, options), query, &mut tables, &open, &[])? {
-                Ran::There(result) => return Ok(result),
-                Ran::Not(why) => input.notes.extend(why),
-            }
-        }
-        let start = |fields| Kept::new(input.clone(), fields, &self.context);
-        let mut result = tieout_sql::query_into(query, tables, &open, &self.context, start)?;
-        result.options = options.clone();
-        Ok(Arc::new(result))
+        let here = |tables, open: &crate::cluster::Open, why: Option<String>| {
+            let mut input = Input::new(name, "query");
+            input.notes.extend(why);
+            let start = |fields| Kept::new(input.clone(), fields, &self.context);
+            let mut result = tieout_sql::query_into(query, tables, open, &self.context, start)?;
+            result.options = options.clone();
+            Ok(Arc::new(result) as Arc<dyn Dataset>)
+        };
+        let open = |path: &str| self.open(&path.into());
+        self.query_anywhere((query, (name, options)), (tables, &open), &[], |result, _| Ok(result), here)
     }
 
     /// Opens a dataset, with only the rows that its filter chooses.

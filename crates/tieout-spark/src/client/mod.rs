@@ -8,7 +8,7 @@ use std::future::Future;
 use std::pin::pin;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
@@ -58,7 +58,6 @@ const GLANCE: Duration = Duration::from_millis(100);
 /// How long a server may take to open a session, and to end one.
 const GREETING: Duration = Duration::from_secs(120);
 const FAREWELL: Duration = Duration::from_secs(5);
-const SILENT: &str = "it does not answer";
 
 /// Every session that may still be open.
 static SESSIONS: Mutex<Vec<Weak<Cluster>>> = Mutex::new(Vec::new());
@@ -109,21 +108,40 @@ impl Cluster {
             views: AtomicU64::new(0),
             listener,
         };
-        let pairs = SETTINGS.map(|(key, value)| Pair { key: key.to_owned(), value: value.to_owned() }).into();
-        let request = Configure {
-            session: cluster.session.clone(),
-            user: cluster.user(),
-            operation: Some(Configuring { set: Some(Pairs { pairs }) }),
-            client: cluster.address.agent.clone(),
-        };
-        let answer = cluster.wait(cluster.call("Config", request), GREETING, context)?;
-        let configured: Configured = answer.map_err(|status| cluster.refusal(&status, context))?;
-        cluster.server_session = configured.server_session;
+        let answer = cluster.configure(GREETING, context)?;
+        cluster.server_session = answer.map_err(|status| cluster.refusal(&status, context))?.server_session;
         let cluster = Arc::new(cluster);
         let mut sessions = lock(&SESSIONS);
         sessions.retain(|session| session.strong_count() > 0);
         sessions.push(Arc::downgrade(&cluster));
         Ok(cluster)
+    }
+
+    fn configure(&self, patience: Duration, context: &Context) -> Result<Result<Configured, Status>> {
+        let pairs = SETTINGS.map(|(key, value)| Pair { key: key.to_owned(), value: value.to_owned() }).into();
+        let request = Configure {
+            session: self.session.clone(),
+            user: self.user(),
+            operation: Some(Configuring { set: Some(Pairs { pairs }) }),
+            client: self.address.agent.clone(),
+        };
+        self.wait(self.call("Config", request), patience, context)
+    }
+
+    /// Waits until the server answers on a new connection, and still has the session.
+    fn reconnect(&self, context: &Context) -> Result<()> {
+        let (start, patience) = (Instant::now(), self.limits().retry);
+        loop {
+            std::thread::sleep(GLANCE * 3);
+            *lock(&self.channel) = channel(&self.address)?;
+            let error = match self.configure(patience.max(FAREWELL), context)? {
+                Ok(answer) if answer.server_session == self.server_session => return Ok(()),
+                Ok(_) => Error::new(format!("{} was started again, and has lost the work", self.address.name)),
+                Err(status) if is_lost(&status) && start.elapsed() < patience => continue,
+                Err(status) => self.refusal(&status, context),
+            };
+            return Err(error.help("run again once the server is back"));
+        }
     }
 
     pub fn limits(&self) -> Limits {
@@ -218,7 +236,7 @@ impl Cluster {
                     return Ok(answer);
                 }
             }
-            Ok(Err(Status::unavailable(SILENT)))
+            Ok(Err(Status::unavailable("it does not answer")))
         }))
     }
 

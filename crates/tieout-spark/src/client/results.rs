@@ -1,23 +1,23 @@
 //! The rows of one statement, which go on where they stopped if the connection is lost.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use arrow::ipc::reader::StreamReader;
-use tieout_dataset::storage::lock;
 use tieout_dataset::{Context, arrow_error};
 use tieout_model::{Error, Result};
 use tonic::{Status, Streaming};
 use tonic_prost::{ProstCodec, prost};
 
 use super::messages::*;
-use super::{Cluster, channel, is_lost, uuid};
+use super::{Cluster, is_lost, uuid};
 
 /// A server ends each stream after two minutes, so one that is silent for longer is lost.
 const SILENCE: Duration = Duration::from_secs(180);
-const PAUSE: Duration = Duration::from_millis(300);
+/// A connection that is lost so often without bringing anything will not bring it.
+const MOST_LOSSES: u32 = 10;
 
 /// What Spark declares about a column, where Arrow cannot say it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -100,33 +100,22 @@ impl Results {
     }
 
     fn response(&mut self) -> Result<Executed> {
-        let (cluster, context, mut lost_at) = (self.cluster.clone(), self.context.clone(), None);
+        let (cluster, context, mut losses) = (self.cluster.clone(), self.context.clone(), 0);
         loop {
-            let patience = if lost_at.is_some() { cluster.limits().retry.max(PAUSE) } else { SILENCE };
-            let status = match cluster.wait(self.receive(), patience, &context)? {
+            let status = match cluster.wait(self.receive(), SILENCE, &context)? {
                 Ok(Some(response)) => return Ok(response),
-                Ok(None) => {
-                    (self.stream, lost_at) = (None, None);
-                    continue;
-                }
-                Err(status) => status,
+                Ok(None) => None,
+                Err(status) => Some(status),
             };
-            // A stream that is open again may well be silent, while the job runs.
-            if lost_at.is_some() && self.stream.is_some() && status.message() == super::SILENT {
-                lost_at = None;
-                continue;
-            }
             self.stream = None;
-            if self.last_response.is_none() && status.message().contains("INVALID_HANDLE.OPERATION_NOT_FOUND") {
-                self.sent = false;
-            } else if !is_lost(&status) {
+            let Some(status) = status else { continue };
+            let never_arrived = self.last_response.is_none() && status.message().contains("OPERATION_NOT_FOUND");
+            losses += 1;
+            if losses > MOST_LOSSES || !(never_arrived || is_lost(&status)) {
                 return Err(cluster.refusal(&status, &context));
             }
-            if lost_at.get_or_insert_with(Instant::now).elapsed() >= cluster.limits().retry {
-                return Err(cluster.refusal(&status, &context).help("run again once the server is back"));
-            }
-            std::thread::sleep(PAUSE);
-            *lock(&cluster.channel) = channel(&cluster.address)?;
+            self.sent = !never_arrived;
+            cluster.reconnect(&context)?;
         }
     }
 

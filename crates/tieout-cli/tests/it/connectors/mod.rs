@@ -3,6 +3,7 @@
 mod config;
 pub mod kafka;
 pub mod shop;
+mod spark;
 mod sqlite;
 mod tables;
 

@@ -30,11 +30,12 @@ fn only_in(diff: &DiffReport, side: Side) -> Option<Table<'_>> {
     let key = key_positions(diff);
     let order: Vec<_> = key.iter().copied().chain((0..diff.columns.len()).filter(|at| !key.contains(at))).collect();
     let names = order.iter().map(|&at| Kind::Data.named(Piece::Name(&diff.columns[at].name)));
+    let is_placed = examples.iter().any(|example| input::is_placed(input_of(diff, side), &example.at));
     let rows = examples.iter().map(|example| {
         let cells = order.iter().map(|&at| example.values.get(at).map(|cell| Piece::Cell(cell.as_deref())).into());
-        [input::place(input_of(diff, side), &example.at)].into_iter().chain(cells).collect()
+        is_placed.then(|| input::place(input_of(diff, side), &example.at)).into_iter().chain(cells).collect()
     });
-    let table = Table::new(title, "row", [Kind::Text.named("at")].into_iter().chain(names), rows)?;
+    let table = Table::new(title, "row", is_placed.then(|| Kind::Text.named("at")).into_iter().chain(names), rows)?;
     Some(table.first_of(diff.rows.of(BreakKind::only_in(side))))
 }
 
