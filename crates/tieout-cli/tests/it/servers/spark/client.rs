@@ -98,7 +98,9 @@ fn a_worker_that_is_killed_in_mid_diff_changes_nothing() {
 #[ignore = "needs scripts/servers spark"]
 fn ctrl_c_cancels_the_job_and_ends_the_session() {
     let (name, mark) = marker("interrupted");
-    let endless = format!("select id from range(0, 1000000000000000, 1, 1) where id % 1000000 <> 0 or {mark}");
+    let endless = format!(
+        "select id from range(0, 9000, 1, 1) where {mark} and reflect('java.lang.Thread', 'sleep', 500L) is not null"
+    );
     let table = format!("{};user_id={name}#sql:{endless}", variable("TIEOUT_SPARK"));
     let mut totals = Command::new(env!("CARGO_BIN_EXE_tieout")).args(["totals", &table, &table]).spawn().unwrap();
     wait_until("the job runs", || marks(&name) > 0);
