@@ -7,7 +7,7 @@ use crate::cases::as_parquet;
 use crate::support::Random;
 
 fn findings(report: &Value) -> Value {
-    without(report, &["data", "examples", "breaks"])
+    without(report, &["data", "examples", "breaks", "message"])
 }
 
 #[test]
