@@ -44,7 +44,7 @@ impl Session {
             let mut data = Data::from(location);
             data.read = options.clone();
             // Only a server's own copy is sure to have types that hold all its values.
-            let dataset = self.open(&data)?;
+            let dataset = self.streamed(self.open(&data)?)?;
             if dataset.remote().is_some() { spool(dataset, &self.context) } else { Ok(dataset) }
         };
         let messages = |visit: Visit| {
