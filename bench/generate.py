@@ -77,7 +77,7 @@ def race_volume(args: argparse.Namespace, folder: Path) -> bool:
     peer, _ = timed([sys.executable, __file__, "--duckdb", str(args.rows), theirs], args.runs)
     seconds, _ = timed([args.tieout, "generate", rules, "--rows", str(args.rows), "--out", ours], args.runs)
     passes = subprocess.run([args.tieout, "check", ours, rules], stdout=subprocess.DEVNULL, check=False).returncode == 0
-    is_right = passes and duckdb.sql(f"select count(id), max(id) from '{ours}'").fetchone() == (args.rows, args.rows)
+    is_right = passes and duckdb.sql(f"select count(id), max(id) from '{ours}'").fetchall() == [(args.rows, args.rows)]
     ours_mb, theirs_mb = (Path(file).stat().st_size >> 20 for file in (ours, theirs))
     figures = f"DuckDB {peer:.2f} s, {theirs_mb} MB  tieout {seconds:.2f} s, {ours_mb} MB  {peer / seconds:.1f}x"
     print(f"{args.rows:,} rows  {figures}{'' if is_right else '  wrong'}")
