@@ -26,7 +26,11 @@ from datacompy.spark import SparkSQLCompare
 from pyspark.sql import SparkSession
 address, source, target, *key = sys.argv[1:]
 spark = SparkSession.builder.remote(address).getOrCreate()
-print(SparkSQLCompare(spark, spark.read.parquet(source), spark.read.parquet(target), join_columns=key).report())
+def read(path):
+    frame = spark.read.parquet(path)
+    # Over Spark Connect, datacompy 1.1 stops with an error at a column of dates.
+    return frame.withColumns({name: frame[name].cast("timestamp") for name, of in frame.dtypes if of == "date"})
+print(SparkSQLCompare(spark, read(source), read(target), join_columns=key).report())
 spark.stop()
 """
 
@@ -101,7 +105,9 @@ def peer(python: str, files: list[Path], key: list[str], patience: float) -> flo
     """Its seconds, or `patience` if it had to be stopped."""
     address, start = os.environ["TIEOUT_SPARK"].replace("127.0.0.1", "localhost"), time.perf_counter()
     try:
-        subprocess.run([python, "-c", PEER, address, *files, *key], check=True, capture_output=True, timeout=patience)
+        subprocess.run(
+            [python, "-c", PEER, address, *files, *key], check=True, stdout=subprocess.PIPE, timeout=patience
+        )
     except subprocess.TimeoutExpired:
         print(f"datacompy was stopped after {patience:.0f} s; its job may still hold the cluster")
     return time.perf_counter() - start
