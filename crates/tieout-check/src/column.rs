@@ -17,15 +17,18 @@ use tieout_values::{Habits, Value, cell};
 
 /// A repeatable dataset that checks read.
 pub struct Source {
+    /// Its rows.
     pub dataset: Arc<dyn Dataset>,
     /// The names of its columns.
     pub names: Vec<String>,
+    /// How the user said that it writes values.
     pub habits: Habits,
     /// What the first rows show about the spelling of each undeclared column.
     glanced: OnceLock<Result<Vec<(usize, Evidence)>>>,
 }
 
 impl Source {
+    /// The columns of `dataset`.
     pub fn new(dataset: Arc<dyn Dataset>) -> Result<Self> {
         let (names, habits) = (display_names(dataset.schema()), habits(&*dataset)?);
         Ok(Self { dataset, names, habits, glanced: OnceLock::new() })
@@ -91,6 +94,7 @@ pub struct Column {
     /// The index of the column that it is, or is in.
     pub index: usize,
     steps: Vec<Step>,
+    /// What it declares.
     pub field: Field,
 }
 
@@ -145,6 +149,7 @@ impl Column {
 
 /// The values of one column in a batch.
 pub struct Cells {
+    /// The values.
     pub array: ArrayRef,
     /// The row of each value, where they come from lists.
     owners: Option<Vec<usize>>,

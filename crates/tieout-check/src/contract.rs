@@ -11,7 +11,7 @@ use crate::others::OWN_NAME;
 
 impl RuleFile {
     /// The file as it bears on `dataset`: a contract has become the rules of one of its tables.
-    pub(crate) fn fitted(&self, request: &CheckRequest, dataset: &dyn Dataset) -> Result<Self> {
+    pub fn fitted(&self, request: &CheckRequest, dataset: &dyn Dataset) -> Result<Self> {
         let (mut subject, schema) = (Subject::default(), dataset.schema());
         let are_text = schema.fields().iter().map(|field| Kind::of(field).is_text());
         subject.columns = display_names(schema).into_iter().zip(are_text).collect();

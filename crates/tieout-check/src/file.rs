@@ -74,6 +74,16 @@ impl RuleFile {
         self.declared().into_iter().map(filled).collect()
     }
 
+    /// Whether it is a contract or a dbt file, which may speak of several tables.
+    pub fn is_contract(&self) -> bool {
+        self.contract.is_some()
+    }
+
+    /// Whether it is a contract or a dbt file that has a table of this name.
+    pub fn speaks_of(&self, table: &str) -> bool {
+        self.contract.as_ref().is_some_and(|contract| contract.0.has_table(table))
+    }
+
     /// The folder from which the file's paths start.
     pub fn folder(&self) -> &Path {
         self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))

@@ -4,6 +4,7 @@
 //! *outcome*, or an error that spoils no other. Only SQL that needs a whole query reads the data again.
 
 mod attempt;
+mod breaches;
 mod cluster;
 mod column;
 mod contract;
@@ -29,8 +30,11 @@ use std::sync::Arc;
 use tieout_dataset::{Context, Dataset};
 use tieout_model::{CheckRequest, Data, Findings, Report, ReportKind, Result};
 
+pub use crate::breaches::breaches;
 pub use crate::cluster::{Adding, Cluster, Judged, RowCheck, RowTest, Wanted, check_on};
+pub use crate::column::{Cells, Column, Source};
 pub use crate::file::{RuleFile, from_yaml, parse};
+pub use crate::reader::{Reader, compare, type_of_bound, typed};
 use crate::run::Run;
 pub use crate::run::time_of_run;
 pub use crate::sieve::Sieve;

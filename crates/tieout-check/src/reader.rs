@@ -14,7 +14,7 @@ use tieout_values::{Form, Habits, Number, Pairing, Rules, Value, text};
 /// Reads one column as the type that a rule needs.
 #[derive(Clone)]
 pub struct Reader {
-    pub form: Arc<Form>,
+    pub(crate) form: Arc<Form>,
     /// What the cells are read as.
     opposite: Field,
     value_type: Option<ValueType>,
@@ -46,7 +46,7 @@ impl Reader {
         Self { form: Arc::new(form), opposite, value_type, zone: habits.zone }
     }
 
-    pub fn field(&self) -> &Field {
+    pub(crate) fn field(&self) -> &Field {
         self.form.field(Side::Source)
     }
 
@@ -55,7 +55,7 @@ impl Reader {
         Kind::of(&self.opposite) == Kind::of(self.field())
     }
 
-    pub fn spelling(&self) -> &Spelling {
+    pub(crate) fn spelling(&self) -> &Spelling {
         &self.form.settled(Side::Source).spelling
     }
 

@@ -8,6 +8,7 @@ use crate::diff::DiffArgs;
 use crate::generate::GenerateArgs;
 use crate::manifest::{MANIFEST_EXAMPLES, ManifestCommand};
 use crate::profile::ProfileArgs;
+use crate::sample::SampleArgs;
 use crate::table::{DedupeArgs, SqlArgs};
 use crate::totals::TotalsArgs;
 
@@ -28,6 +29,8 @@ pub enum Command {
     Check(CheckArgs),
     /// Write one copy of each row, with its _row_count
     Dedupe(DedupeArgs),
+    /// Choose a few real rows that cover a large dataset, or a whole database
+    Sample(Box<SampleArgs>),
     /// Make synthetic rows from rules or a PICT model: a covering array, or volume
     Generate(GenerateArgs),
     /// Query any datasets, breaks included
@@ -44,6 +47,7 @@ impl Command {
             Command::Manifest(_) => ReportKind::Manifest,
             Command::Check(_) => ReportKind::Check,
             Command::Dedupe(_) => ReportKind::Dedupe,
+            Command::Sample(_) => ReportKind::Sample,
             Command::Generate(_) => ReportKind::Generate,
             Command::Sql(_) => ReportKind::Sql,
         }
@@ -58,6 +62,7 @@ impl Command {
             Command::Manifest(command) => command.locations(),
             Command::Check(args) => args.locations(),
             Command::Dedupe(args) => vec![&args.data],
+            Command::Sample(args) => args.locations(),
             Command::Generate(args) => args.locations(),
             Command::Sql(args) => args.locations(),
         }
@@ -83,6 +88,7 @@ impl Command {
             Command::Manifest(_) => Vec::new(),
             Command::Check(args) => args.filter.as_deref().into_iter().collect(),
             Command::Dedupe(_) => Vec::new(),
+            Command::Sample(args) => args.filter.as_deref().into_iter().collect(),
             Command::Generate(_) => Vec::new(),
             Command::Sql(args) => vec![&args.query],
         }
@@ -97,6 +103,7 @@ impl Command {
             Command::Manifest(command) => command.run(session),
             Command::Check(args) => session.check(&args.request()?),
             Command::Dedupe(args) => session.dedupe(&args.request()?),
+            Command::Sample(args) => session.sample(&args.request()?),
             Command::Generate(args) => session.generate(&args.request()?),
             Command::Sql(args) => session.sql(&args.request()?),
         }

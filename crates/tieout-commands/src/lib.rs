@@ -10,6 +10,7 @@ mod generate;
 mod grammar;
 mod manifest;
 mod profile;
+mod sample;
 mod shared;
 mod sides;
 mod table;

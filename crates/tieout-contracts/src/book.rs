@@ -6,6 +6,9 @@ use tieout_model::{Error, Result, names};
 use crate::neighbours::{self, Wanted};
 use crate::{Subject, Translation};
 
+/// How the error for a table that a file lacks starts.
+pub(crate) const NO_TABLE: &str = "the file describes no table";
+
 /// The name by which rules know the data under test.
 pub(crate) const DATA: &str = "data";
 
@@ -47,12 +50,10 @@ pub(crate) fn choose(tables: &[Vec<String>], subject: &Subject) -> Result<usize>
     };
     let shown = || tables.iter().map(|names| names[0].as_str());
     let found = match &subject.table {
-        _ if tables.is_empty() => return Err(Error::new("the file describes no table")),
+        _ if tables.is_empty() => return Err(Error::new(NO_TABLE)),
         Some(wanted) => match shown().position(|name| name == wanted).map_or_else(|| called(wanted), |at| vec![at]) {
             none if none.is_empty() => {
-                return Err(
-                    Error::new(format!("the file describes no table `{wanted}`")).help(names::suggest(wanted, shown()))
-                );
+                return Err(Error::new(format!("{NO_TABLE} `{wanted}`")).help(names::suggest(wanted, shown())));
             }
             found => found,
         },

@@ -71,6 +71,12 @@ impl Contract {
         }
     }
 
+    /// Whether it describes a table of this name.
+    pub fn has_table(&self, name: &str) -> bool {
+        let subject = Subject { table: Some(name.to_owned()), ..Subject::default() };
+        !self.translate(&subject).is_err_and(|error| error.detail().message.starts_with(book::NO_TABLE))
+    }
+
     /// The rules for one of its tables: the one that the user chose, else the only one, else the one that is named
     /// as the data is.
     pub fn translate(&self, subject: &Subject) -> Result<Translation> {

@@ -66,8 +66,11 @@ pub struct Column {
     pub commonest: Vec<(Value<'static>, u64)>,
     /// The commonest patterns of its text, each with its count.
     pub patterns: Vec<(String, u64)>,
+    /// If the [`Scope`](crate::Scope) asks for them: all its values, or else the sample of them, in order and each
+    /// with its count. A very long one is cut, and is [`Value::Unreadable`].
+    pub values: Vec<(Value<'static>, u64)>,
     /// A rule can reach it by its name.
-    pub(crate) named: bool,
+    pub named: bool,
     /// How many cells are known to repeat an earlier one.
     pub(crate) repeats: u64,
     pub(crate) facts: Facts,
@@ -99,7 +102,9 @@ impl Column {
             true => held.len() as u64,
             false => estimate.max(held.len() as u64).min(column.filled() - column.repeats),
         };
-        column.describe(&if counted { held } else { column.grouped(subject, sample.into_values()) });
+        let values = if counted { held } else { column.grouped(subject, sample.into_values()) };
+        column.describe(&values);
+        column.values = values;
         columns.push(column);
         subject.children.iter().zip(children).for_each(|(subject, tally)| Self::finish(subject, tally, columns));
     }
@@ -140,6 +145,7 @@ impl Column {
             histogram: Vec::new(),
             commonest: Vec::new(),
             patterns: Vec::new(),
+            values: Vec::new(),
             named: subject.named,
             repeats: 0,
             facts,

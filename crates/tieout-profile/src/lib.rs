@@ -27,7 +27,7 @@ use tieout_model::words::counted;
 use tieout_model::{Input, Result, names};
 
 pub use crate::column::Column;
-pub use crate::draft::Draft;
+pub use crate::draft::{Draft, yaml};
 pub use crate::measured::{Extent, Measured, Summary};
 pub use crate::sketch::KEPT;
 use crate::subject::Subject;
@@ -56,6 +56,8 @@ pub struct Scope {
     pub ignore: Vec<String>,
     /// The columns whose values must not be shown.
     pub mask: Vec<String>,
+    /// Whether to keep each column's [`values`](Column::values).
+    pub values: bool,
 }
 
 impl Scope {
@@ -96,7 +98,8 @@ pub type Counter<'a> = &'a dyn Fn(&[Vec<usize>]) -> Result<Vec<u64>>;
 impl Profile {
     /// Reads all of `dataset`, which must be repeatable.
     pub fn of(dataset: &dyn Dataset, scope: &Scope, context: &Context) -> Result<Self> {
-        let read = pass::read(dataset, &scope.columns(dataset)?, &display_names(dataset.schema()), context)?;
+        let read =
+            pass::read(dataset, &scope.columns(dataset)?, &display_names(dataset.schema()), scope.values, context)?;
         Self::finish(dataset, scope, read, None, context)
     }
 

@@ -26,20 +26,26 @@ pub(crate) struct Read {
 }
 
 /// Profiles these `columns` of a dataset, all of whose columns have these `names`.
-pub(crate) fn read(dataset: &dyn Dataset, columns: &[usize], names: &[String], context: &Context) -> Result<Read> {
+pub(crate) fn read(
+    dataset: &dyn Dataset,
+    columns: &[usize],
+    names: &[String],
+    values: bool,
+    context: &Context,
+) -> Result<Read> {
     let (schema, habits) = (dataset.schema(), habits(dataset)?);
     let mut subjects: Vec<_> = columns.iter().map(|&index| Subject::column(index, schema, names, &habits)).collect();
     let undeclared: Vec<_> = subjects.iter_mut().filter(|subject| subject.kind == Kind::Undeclared).collect();
     let guesses = glance(dataset, &undeclared.iter().map(|subject| subject.index).collect::<Vec<_>>(), context)?;
     undeclared.into_iter().zip(guesses).for_each(|(subject, seen)| subject.habits.settled = habits.given.settle(seen));
 
-    let mut read = scans(dataset, &subjects, context)?;
+    let mut read = scans(dataset, &subjects, values, context)?;
     // A late row may have overturned the guess at a spelling, or shown that a column of numbers is one of text.
     let mut found = read.columns.iter();
     subjects.retain_mut(|subject| settle(subject, &mut found));
     if !subjects.is_empty() {
         read.columns.retain(|column| subjects.binary_search_by_key(&column.index, |again| again.index).is_err());
-        read.columns.extend(scans(dataset, &subjects, context)?.columns);
+        read.columns.extend(scans(dataset, &subjects, values, context)?.columns);
         read.columns.sort_by_key(|column| column.index);
     }
     Ok(read)
@@ -55,7 +61,7 @@ fn settle<'a>(subject: &mut Subject, found: &mut impl Iterator<Item = &'a Column
 }
 
 /// Reads as many subjects at a time as have room, so that no figure depends on the memory limit.
-fn scans(dataset: &dyn Dataset, mut subjects: &[Subject], context: &Context) -> Result<Read> {
+fn scans(dataset: &dyn Dataset, mut subjects: &[Subject], values: bool, context: &Context) -> Result<Read> {
     let size = dataset.size();
     let (entries, width) = match size.rows {
         0 => (ROOM, LONGEST),
@@ -69,7 +75,8 @@ fn scans(dataset: &dyn Dataset, mut subjects: &[Subject], context: &Context) -> 
         let fit =
             subjects.iter().take_while(|subject| room.checked_sub(cost(subject)).map(|left| room = left).is_some());
         let (now, later) = subjects.split_at(fit.count().max(1).min(subjects.len()));
-        let read = scan(dataset, now, context)?;
+        let mut read = scan(dataset, now, context)?;
+        read.columns.iter_mut().filter(|_| !values).for_each(|column| column.values = Vec::new());
         all.columns.extend(read.columns);
         if later.is_empty() {
             return Ok(Read { columns: all.columns, ..read });

@@ -17,6 +17,7 @@ mod reading;
 mod result;
 mod rules;
 mod scan;
+pub mod shape;
 pub mod shared;
 pub mod spark;
 mod survey;

@@ -21,6 +21,7 @@ mod noise;
 mod parquet_reader;
 mod profile;
 mod properties;
+mod sample;
 mod segments;
 mod servers;
 mod stores;

@@ -5,7 +5,7 @@
 
 mod bounds;
 mod drawing;
-mod yaml;
+pub mod yaml;
 
 use std::fmt::Write;
 

@@ -6,12 +6,12 @@ fn is_printable(character: char) -> bool {
 }
 
 /// Whether a rule file can hold this text. `${` would start a variable, and YAML limits the length of a name.
-pub(super) fn is_writable(text: &str) -> bool {
+pub fn is_writable(text: &str) -> bool {
     !text.contains("${") && scalar(text).len() < 1000
 }
 
 /// The text as a scalar that any YAML reader takes for text, in a list as well as alone.
-pub(super) fn scalar(text: &str) -> String {
+pub fn scalar(text: &str) -> String {
     const WORDS: [&str; 9] = ["null", "true", "false", "yes", "no", "y", "n", "on", "off"];
     let is_plain = text.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && !text.ends_with(' ')
@@ -32,6 +32,6 @@ pub(super) fn scalar(text: &str) -> String {
 }
 
 /// One line of comment.
-pub(super) fn comment(text: &str) -> String {
+pub fn comment(text: &str) -> String {
     format!("# {}\n", text.replace(|character| !is_printable(character), " ").replace("${", "$ {"))
 }

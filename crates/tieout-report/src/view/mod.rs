@@ -8,6 +8,7 @@ mod input;
 mod manifest;
 mod profile;
 mod result;
+mod sample;
 mod table;
 mod tables;
 mod tests;
@@ -142,6 +143,7 @@ impl<'a> View<'a> {
             Findings::Check(found) => check::view(found, verdict),
             Findings::Dedupe(dedupe) => result::dedupe(dedupe),
             Findings::Generate(generated) => generate::view(generated),
+            Findings::Sample(sample) => sample::view(sample, verdict),
             Findings::Sql(sql) => result::sql(sql),
             Findings::Tables(tables) => tables::view(tables, verdict),
             Findings::Totals(totals) => totals::view(totals, verdict),

@@ -34,6 +34,11 @@ impl Table {
         Self { bare_from: name.len() - parts.last().map_or(0, String::len), name, place: Place::InDatabase(choice) }
     }
 
+    /// The location of its file, folder or sheet.
+    pub fn file(&self) -> Option<&str> {
+        if let Place::InFiles(locations) = &self.place { locations.first().map(String::as_str) } else { None }
+    }
+
     /// Its name without that of its schema.
     pub fn bare_name(&self) -> &str {
         &self.name[self.bare_from..]

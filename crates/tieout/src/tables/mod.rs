@@ -4,6 +4,7 @@ mod breaks;
 mod fitting;
 mod holder;
 mod pairs;
+mod sample;
 
 use tieout_model::location::shown;
 use tieout_model::*;

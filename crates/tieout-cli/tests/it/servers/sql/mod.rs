@@ -2,6 +2,7 @@
 
 pub mod behaviour;
 pub mod cells;
+pub mod keys;
 pub mod narrowing;
 mod relay;
 pub mod types;
@@ -170,6 +171,7 @@ macro_rules! tests_of {
             behaviour::only_the_needed_columns_and_rows_are_fetched,
             behaviour::a_condition_chooses_the_same_rows_as_in_a_file,
             behaviour::the_answer_is_the_same_under_any_limits,
+            keys::a_sample_follows_foreign_keys,
             types::every_type_ties_out_with_parquet,
             types::the_smallest_change_is_found,
             narrowing::the_report_is_that_of_the_full_read,
