@@ -39,7 +39,10 @@ pub fn text(report: &Report, style: TextStyle) -> String {
     match &report.findings {
         Findings::Error { error } => write_error(&mut page, error),
         _ => {
-            let view = View::of(report);
+            let mut view = View::of(report);
+            // The tests that failed come before notes on those that did not.
+            let is_late = report.verdict >= Verdict::Fail && !view.tests.is_empty();
+            let notes = if is_late { std::mem::take(&mut view.notes) } else { Vec::new() };
             write_view(&mut page, &view, report.verdict);
             for test in view.tests.iter().filter(|test| test.is_notable()).take(PARTS) {
                 page.gap();
@@ -49,6 +52,8 @@ pub fn text(report: &Report, style: TextStyle) -> String {
                 page.gap();
                 page.paragraph("", "", &format!("... and {more} more; --report FILE has them all").into());
             }
+            page.gap();
+            notes.iter().for_each(|note| page.paragraph("note: ", page::FAINT, note));
         }
     }
     page.finish()

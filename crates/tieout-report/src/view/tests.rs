@@ -115,6 +115,7 @@ fn notes(report: &TestsReport) -> Vec<Phrase<'_>> {
             );
         }
     }
+    notes.dedup();
     if notes.len() > MOST_NOTES {
         let more = notes.split_off(MOST_NOTES).len() as u64;
         notes.push(format!("and {} in the HTML and JSON reports", counted(more, "more note")).into());

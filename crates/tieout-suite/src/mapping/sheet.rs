@@ -80,7 +80,7 @@ pub fn read(path: &Path, session: &Session) -> Result<Node> {
         };
         take().map_err(|error| at_least(at.0, error))?;
     }
-    let top = At(columns.first().map_or(1, |column| column.line));
+    let top = At(columns.first().ok_or_else(|| Error::new("the mapping has no row for a target column"))?.line);
     let lists = [("join", joins), ("key", key), ("group-by", groups)].into_iter().filter(|list| !list.1.is_empty());
     let lists = lists.map(|(name, items)| At(items[0].line).entry(name, top.list(items)));
     let all = filters.iter().map(|filter| &*filter.1).collect::<Vec<_>>().join(" AND ");
