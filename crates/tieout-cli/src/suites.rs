@@ -80,7 +80,7 @@ impl TestArgs {
         let line = |TestReport { file, line, name, tags, .. }: TestReport| {
             format!(
                 "{file}:{line}: {}{}\n",
-                name.escape_debug().to_string().replace("\\'", "'").replace("\\\"", "\""),
+                name.replace(char::is_control, " "),
                 String::from_iter(tags.iter().map(|tag| format!(" @{tag}")))
             )
         };
@@ -88,11 +88,12 @@ impl TestArgs {
     }
 
     pub fn run(&self, session: &Session, ended: &(dyn Fn(&TestReport) + Sync)) -> Result<Report> {
+        let cucumber = self.cucumber_json.as_deref().map(tieout::ReportFile::cucumber).transpose()?;
         let result = self.request().and_then(|request| tieout_suite::test(&request, session, ended));
-        if let Some(path) = &self.cucumber_json {
+        if let Some(file) = &cucumber {
             let stopped = result.as_ref().err().map(|error| Report::error(tieout::ReportKind::Test, error));
             let report = stopped.as_ref().or(result.as_ref().ok());
-            report.into_iter().try_for_each(|report| session.save(report, &tieout::ReportFile::cucumber(path)))?;
+            report.into_iter().try_for_each(|report| session.save(report, file))?;
         }
         result
     }

@@ -9,7 +9,7 @@ use tieout_model::{
 };
 
 use crate::estimate::estimate;
-use crate::store::{DEFAULT_FILE, Store, VERDICTS, key_of};
+use crate::store::{DEFAULT_FILE, Store, VERDICTS};
 
 /// How many sound runs make what is usual, and how many an estimate.
 const USUAL_RUNS: u32 = 10;
@@ -51,7 +51,7 @@ impl Store {
         let measures = [metric::INPUT_ROWS, metric::INPUT_BYTES].into_iter().filter(|_| name == metric::SECONDS);
         let size = measures.filter_map(|measure| Some((measure, *step.metrics.get(measure)?))).next();
         let (file, case, measure) =
-            (key_of(&test.file), test.case.as_deref().unwrap_or_default(), size.map(|own| own.0));
+            (self.key_of(&test.file), test.case.as_deref().unwrap_or_default(), size.map(|own| own.0));
         let series = self.series(params![file, test.base_name(), case, step.name, name, measure, USUAL_RUNS])?;
         let mut values: Vec<f64> = series.iter().map(|run| run.0).collect();
         values.sort_by(f64::total_cmp);

@@ -1,7 +1,7 @@
 -- Format 1. `PRAGMA user_version` holds the format.
 CREATE TABLE tests (
     id INTEGER PRIMARY KEY,
-    file TEXT NOT NULL,       -- from the folder in which tieout ran, with forward slashes
+    file TEXT NOT NULL,       -- in its checkout, or else from the history, with forward slashes
     name TEXT NOT NULL,       -- without the case
     "case" TEXT NOT NULL,     -- empty if there is none
     at TEXT NOT NULL,         -- when it ended, in UTC

@@ -99,9 +99,10 @@ impl Store {
     pub fn add(&mut self, test: &TestReport, accepted: bool) -> Result<()> {
         let word = |verdict| VERDICTS.iter().find(|known| known.1 == verdict).map(|known| known.0);
         let at = format!("{:.0}", jiff::Timestamp::now());
+        let file = self.key_of(&test.file);
         let mut add = || {
             let writing = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let (file, case) = (key_of(&test.file), test.case.as_deref().unwrap_or_default());
+            let case = test.case.as_deref().unwrap_or_default();
             let row = params![file, test.base_name(), case, at, word(test.verdict), test.seconds, accepted];
             let id = writing.prepare("INSERT INTO tests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?.insert(row)?;
             for (step, verdict) in test.steps.iter().filter_map(|step| Some((step, step.verdict?))) {
@@ -120,13 +121,16 @@ impl Store {
     pub(crate) fn failed(&self) -> impl Fn(rusqlite::Error) -> Error {
         |error| failure(&self.path, error)
     }
-}
 
-/// One name for a file, however its path was typed.
-pub(crate) fn key_of(file: &str) -> String {
-    let whole = |path: &str| Path::new(path).canonicalize().unwrap_or_else(|_| path.into());
-    let path = whole(file);
-    path.strip_prefix(whole(".")).unwrap_or(&path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    /// One name for a file, wherever tieout is run from: its path in its git checkout, or else from the history.
+    pub(crate) fn key_of(&self, file: &str) -> String {
+        let whole = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let (path, history) = (whole(file.as_ref()), whole(&self.path));
+        let checkout = path.ancestors().find(|folder| folder.join(".git").exists());
+        let root = checkout.or(history.ancestors().find(|folder| path.starts_with(folder)));
+        let relative = root.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(&path);
+        relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    }
 }
 
 fn failure(path: &Path, cause: impl std::fmt::Display) -> Error {

@@ -29,8 +29,15 @@ impl File {
             return error;
         }
         let line = error.detail().line.and_then(|line| self.text.lines().nth(line.checked_sub(1)? as usize));
-        error.in_file(self.path.display()).quoting(&location::shown(line.unwrap_or_default().trim()))
+        error.in_file(self.path.display()).quoting(&shown(line.unwrap_or_default().trim()))
     }
+}
+
+/// A command or a line without its credentials, which may stand in a setting such as `PGPASSWORD=...` too.
+pub fn shown(text: &str) -> String {
+    // Settings are looked for only after the start of an address.
+    const START: &str = "odbc: ";
+    location::shown(&format!("{START}{text}")).split_off(START.len())
 }
 
 /// The fields of a mapping.

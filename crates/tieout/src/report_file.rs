@@ -14,9 +14,15 @@ pub struct ReportFile {
 }
 
 impl ReportFile {
-    /// A file for the JSON of Cucumber, whatever its name.
-    pub fn cucumber(path: &Path) -> Self {
-        Self { path: path.to_owned(), format: ReportFormat::Cucumber }
+    /// A file for the JSON of Cucumber, whose name must end in `.json`.
+    pub fn cucumber(path: &Path) -> Result<Self> {
+        match ReportFormat::of_path(path) {
+            Ok(ReportFormat::Json) => Ok(Self { path: path.to_owned(), format: ReportFormat::Cucumber }),
+            _ => {
+                Err(tieout_model::Error::new(format!("{} is not named as JSON", path.display()))
+                    .help("end it in .json"))
+            }
+        }
     }
 
     /// Checks the name, so that a long run is not wasted. It must not be that of any of `inputs`.

@@ -28,6 +28,25 @@ pub struct Test {
     /// Its services, its setup and its own steps.
     pub steps: Vec<Step>,
     pub teardown: Vec<Step>,
+    /// For an example of an outline: each name with its value.
+    pub example: Vec<(String, String)>,
+}
+
+impl Test {
+    /// The values of its example that stand under a name of `mask`.
+    pub fn secrets<'a>(&'a self, mask: &'a [String]) -> impl Iterator<Item = &'a str> {
+        let is_masked = |name: &str| tieout::names::find(name, mask.iter().map(String::as_str)).is_some();
+        self.example.iter().filter(move |(name, value)| is_masked(name) && !value.is_empty()).map(|own| &*own.1)
+    }
+
+    /// Takes those out of its own name and those of its steps.
+    pub fn hide(&mut self, mask: &[String]) {
+        for secret in Vec::from_iter(self.secrets(mask).map(str::to_owned)) {
+            let case = format!("line {}", self.about.line);
+            (self.about.name, self.about.case) = (format!("{} [{case}]", self.about.base_name()), Some(case));
+            self.steps.iter_mut().for_each(|step| step.about.name = step.about.name.replace(&secret, tieout::MASKED));
+        }
+    }
 }
 
 /// What the steps of one test are read against.
@@ -103,7 +122,14 @@ impl Binder {
             steps.extend(bind(&draft.setup)?.into_iter().map(|step| Step { is_needed: true, ..step }));
             steps.extend(bind(&draft.steps)?);
             let (about, scratch, session) = (draft.about.clone(), self.scratch.clone(), self.session.clone());
-            Ok(Test { about, scratch, session, steps, teardown: bind(&draft.teardown)? })
+            Ok(Test {
+                about,
+                scratch,
+                session,
+                steps,
+                teardown: bind(&draft.teardown)?,
+                example: draft.example.clone(),
+            })
         };
         test().map_err(|error| self.file.locate(error))
     }

@@ -66,11 +66,21 @@ impl Variables {
         expand(&self.inlined(written, &mut Vec::new())?)
     }
 
-    /// A path or an address. tieout's own variables need no braces there, as in a command.
+    /// A path or an address.
     pub fn location(&self, written: &str) -> Result<String> {
-        let own = written.strip_prefix('$').map(name_at).filter(|name| OWN.contains(name));
-        let braced = own.map_or(written.to_owned(), |name| format!("${{{name}}}{}", &written[name.len() + 1..]));
-        expand_address(&self.inlined(&braced, &mut Vec::new())?)
+        expand_address(&self.inlined(&self.braced(written), &mut Vec::new())?)
+    }
+
+    /// `written` with braces on each variable of the suite that has none, as it may in a command.
+    pub fn braced(&self, written: &str) -> String {
+        let mut pieces = written.split('$');
+        let first = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(first, |text, piece| match name_at(piece) {
+            name if self.defined.iter().any(|own| own.0 == name) && !text.ends_with('$') => {
+                format!("{text}${{{name}}}{}", &piece[name.len()..])
+            }
+            _ => format!("{text}${piece}"),
+        })
     }
 
     /// `written` with only the environment's variables left in it. `open` are the definitions that are being read.
@@ -98,7 +108,7 @@ impl Variables {
     /// SQL. A value between quotes stays between them. With `backslashes`, those are escapes in a text, as in MySQL.
     pub fn sql(&self, written: &str, backslashes: bool) -> Result<String> {
         // What ends the text, the name or the comment that is open.
-        let (mut sql, mut rest, mut end) = (String::new(), written, "");
+        let (mut sql, mut rest, mut end) = (String::new(), &*self.braced(written), "");
         while let Some(first) = rest.chars().next() {
             let opened = [("'", "'"), ("\"", "\""), ("`", "`"), ("--", "\n"), ("/*", "*/")];
             let mut length = first.len_utf8();
@@ -130,13 +140,17 @@ impl Variables {
         let (mut command, mut rest, mut quoting) = (String::new(), written, Quoting::default());
         while !rest.is_empty() {
             let is_defined = |name: &&str| self.defined.iter().any(|own| own.0 == *name);
-            let bare =
-                rest.strip_prefix('$').map(name_at).filter(is_defined).filter(|_| quoting.within() != Some('\''));
+            let bare = rest.strip_prefix('$').map(name_at).filter(is_defined).filter(|_| !quoting.is_literal());
             if let Some(after) = rest.strip_prefix("$${") {
                 (command, rest) = (command + "${", after);
             } else if let Some((name, marks)) = braced_at(rest).map(|name| (name, 3)).or(bare.map(|name| (name, 1))) {
                 self.value(name)?;
                 command += &match quoting.within() {
+                    Some('<') if quoting.is_literal() => {
+                        let error =
+                            Error::new(format!("no value can be put for `${{{name}}}` in a quoted here-document"));
+                        return Err(error.help("read it from the environment, or write $${ for a plain ${"));
+                    }
                     Some('\'') => format!("'\"${{{name}}}\"'"),
                     Some('"' | '<' | '+') => format!("${{{name}}}"),
                     _ => format!("\"${{{name}}}\""),
@@ -169,11 +183,17 @@ struct Quoting {
     open: Vec<char>,
     /// The line that ends the here-document which is open, or which starts on the next line.
     document_end: Option<String>,
+    is_document_quoted: bool,
 }
 
 impl Quoting {
     fn within(&self) -> Option<char> {
         self.open.last().copied()
+    }
+
+    /// Whether the shell takes a `$` here for itself.
+    fn is_literal(&self) -> bool {
+        self.within() == Some('\'') || (self.within() == Some('<') && self.is_document_quoted)
     }
 
     /// Takes in the start of `rest`, which follows `before`, and gives its length.
@@ -201,6 +221,7 @@ impl Quoting {
             (_, '<') if second == Some('<') => {
                 let word = rest[2..].trim_start_matches(['-', ' ', '\'', '"', '\\']);
                 self.document_end = Some(name_at(word).to_owned());
+                self.is_document_quoted = rest[..rest.len() - word.len()].contains(['\'', '"', '\\']);
                 return 2;
             }
             (_, '\n') if self.document_end.is_some() => self.open.push('<'),

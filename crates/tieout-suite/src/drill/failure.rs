@@ -1,6 +1,7 @@
 //! `kill` and `fault`: something goes wrong in mid-run, and the job is started again.
 
-use std::time::Duration;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
 use tieout::yaml::Node;
 use tieout::{Error, Result, StepReport};
@@ -19,7 +20,7 @@ pub struct Failure {
 }
 
 enum Moment {
-    /// As soon as a file of the output folder holds anything.
+    /// As soon as a file of the output has grown or changed.
     Writing,
     /// At half the time of the undisturbed run.
     Halfway,
@@ -60,6 +61,15 @@ impl Failure {
             };
             trial.part(&format!("{what} {when}"), |trial| self.strike(moment, trial));
         }
+        let is_alone = trial.parts.len() == before + 1;
+        let is_missed = |part: &StepReport| !part.name.ends_with("while writing");
+        if let ([Moment::Writing, _], [.., last]) = (&self.moments[..], &mut trial.parts[before..])
+            && is_alone
+            && is_missed(last)
+        {
+            last.verdict = last.verdict.max(Some(tieout::Verdict::Warn));
+            last.remarks.push("the job was not seen writing; choose that moment with `after` or `prints`".to_owned());
+        }
         if trial.parts.len() == before {
             let error = Error::new("the job had ended before anything could be done to it");
             trial.part(what, |_| {
@@ -72,12 +82,10 @@ impl Failure {
     fn strike(&self, moment: &Moment, trial: &Trial) -> Drilled<Option<StepReport>> {
         let (drill, context) = (trial.drill, trial.run.context());
         trial.prepare(None)?;
+        let before = written(trial);
         let is_due = |process: &Process| match moment {
             _ if drill.within.is_some_and(|limit| process.elapsed() > limit) => Ok(true),
-            Moment::Writing => {
-                let mut files = walkdir::WalkDir::new(drill.folder.join("out")).into_iter().flatten();
-                Ok(files.any(|entry| entry.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)))
-            }
+            Moment::Writing => Ok(written(trial) != before),
             Moment::Halfway => Ok(process.elapsed() >= trial.elapsed / 2),
             Moment::After(time) => Ok(process.elapsed() >= *time),
             Moment::Prints(text) => has_printed(process, text),
@@ -116,4 +124,12 @@ impl Failure {
         );
         Ok(Some(report))
     }
+}
+
+/// The size and the time of each file that holds anything, in the output folder or at an output.
+fn written(trial: &Trial) -> Vec<(u64, Option<SystemTime>)> {
+    let outputs = trial.drill.outputs.iter().filter_map(|output| output.1.split('#').next()).map(PathBuf::from);
+    let files = outputs.chain([trial.drill.folder.join("out")]).flat_map(walkdir::WalkDir::new);
+    let files = files.filter_map(|entry| entry.ok()?.metadata().ok()).filter(|file| file.is_file() && file.len() > 0);
+    files.map(|file| (file.len(), file.modified().ok())).collect()
 }

@@ -198,7 +198,21 @@ impl<'a> Trial<'a> {
         self.empty("out")?;
         self.restore()?;
         rewrite.map_or(Ok(()), |rewrite| rewrite())?;
-        self.drill.reset.iter().try_for_each(|reset| self.job(reset).map(drop))
+        let Some(reset) = &self.drill.reset else { return Ok(()) };
+        self.job(reset)?;
+        // The job could leave an old output as it is, which would then be compared with itself.
+        for (undisturbed, (written, location)) in self.undisturbed.iter().zip(&self.drill.outputs) {
+            let now = self.run.open(location).map(|target| Sides { source: undisturbed.clone(), target });
+            if now
+                .and_then(|sides| self.run.compare(&self.drill.comparison, sides))
+                .is_ok_and(|diff| diff.verdict <= Some(Verdict::Warn))
+            {
+                return Err(Error::new(format!("`reset` has left {written} as it was"))
+                    .help("have it remove the output")
+                    .into());
+            }
+        }
+        Ok(())
     }
 
     fn job(&self, job: &Job) -> Drilled<Outcome> {
@@ -264,7 +278,11 @@ impl Action for Drill {
             .and_then(|()| Ok((trial.job(&self.job)?.elapsed, trial.outputs("of an undisturbed run")?)));
         (trial.elapsed, trial.undisturbed) = match first {
             Ok(first) => first,
-            Err(Stopped(report)) => return Ok(vec![part("undisturbed", Ok(*report))]),
+            Err(Stopped(mut report)) => {
+                // No drill has been run, so none has failed.
+                report.verdict = Some(Verdict::Error);
+                return Ok(vec![part("undisturbed", Ok(*report))]);
+            }
         };
         if self.runs_twice {
             trial.part("run twice", |trial| {

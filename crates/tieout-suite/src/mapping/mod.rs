@@ -2,6 +2,7 @@
 //!
 //! A mapping is compiled to one query, whose result is then one side of an ordinary diff.
 
+mod grid;
 mod query;
 mod read;
 mod sheet;
@@ -17,7 +18,7 @@ use tieout_diff::display_names;
 
 use self::query::{Compiled, Tables};
 use crate::bind::Binder;
-use crate::steps::{Run, part, with_metrics};
+use crate::steps::{Run, part, with_metrics, without_values};
 use crate::tree::{Fields, File};
 
 /// How each column of a target comes from a source.
@@ -36,9 +37,12 @@ struct Mapping {
     key: Vec<String>,
     /// The datasets that it names, each with its location.
     tables: Vec<(String, String)>,
-    /// What it says of the target's types and ranges, and of which columns.
+    /// What it says of the target's types and ranges.
     checks: Option<RuleFile>,
-    columns: Vec<String>,
+    /// Each column that it names, with its line.
+    columns: Vec<(String, u64)>,
+    /// The headers of its sheet that say nothing to tieout.
+    passed_over: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -94,10 +98,12 @@ pub struct Mapped {
 
 impl Mapped {
     pub fn bind(fields: Fields, mut request: DiffRequest, binder: &Binder) -> Result<Self> {
-        let mut mapping = fields.needed("mapping", |node| read::mapping(node, binder))?;
         let depths = [("types", false), ("values", true)];
         let is_deep =
             fields.read("depth", |node| names::choose("depth", &binder.text(node, "types or values")?, &depths))?;
+        let key = if let Key::Columns(key) = &request.key { &key[..] } else { &[] };
+        let shallow = (is_deep == Some(false)).then_some(key);
+        let mut mapping = fields.needed("mapping", |node| read::mapping(node, shallow, binder))?;
         if is_deep == Some(false) && mapping.checks.is_none() {
             return Err(
                 Error::new("the mapping gives no type or range to check").help("add some, such as `type: date`")
@@ -154,7 +160,12 @@ impl Mapped {
         }
         if self.is_deep {
             let name = format!("{} as mapped", tables.source.input().name);
-            let expected = compiled.open(&name, &session).map_err(|error| compiled.blame(error, &session))?;
+            let mask = || run.mask.names.iter().chain(&*session.context.mask);
+            let has_secrets =
+                |table: &Arc<dyn Dataset>| mask().any(|name| !tieout_diff::masked_by(name, table.schema()).is_empty());
+            let discreet =
+                |error| if is_all_secret || tables.all().any(has_secrets) { without_values(&error) } else { error };
+            let expected = compiled.open(&name, &session).map_err(|error| discreet(compiled.blame(error, &session)))?;
             let request = compiled.fit(request, &*expected, &*target);
             let report = hiding.diff_datasets(&request, Sides { source: expected, target: target.clone() })?;
             about.rules =
@@ -166,6 +177,8 @@ impl Mapped {
         if let Some(last) = parts.last_mut() {
             last.verdict = last.verdict.max((!about.uncovered.is_empty()).then_some(Verdict::Warn));
             last.mapping = Some(about);
+            let headers = Some(mapping.passed_over.join(", ")).filter(|headers| !headers.is_empty());
+            last.remarks.extend(headers.map(|headers| format!("passed over in the mapping: {headers}")));
         }
         let worst = reports.into_iter().map(|report| report.1).max_by_key(|report| report.verdict);
         worst.ok_or_else(|| Error::internal("a mapping has nothing to check"))

@@ -69,18 +69,15 @@ impl<'a> Compiled<'a> {
     pub fn new(mapping: &'a Mapping, tables: &'a Tables, target: &[String]) -> Self {
         let mut compiled = Self { mapping, tables, rules: mapping.rules.clone(), by_name: vec![], uncovered: vec![] };
         let among = |name: &str, list: &[String]| names::find(name, list.iter().map(String::as_str)).is_some();
-        let lacking = mapping.columns.iter().filter(|name| !among(name, target));
+        let lacking = mapping.columns.iter().map(|column| &column.0).filter(|name| !among(name, target));
         for name in target.iter().chain(lacking) {
             if names::find(name, mapping.rules.iter().map(|rule| &*rule.column)).is_some() {
                 continue;
             }
             let is_there = compiled.joined().any(|table| tables.column(table, name).is_some());
             if (is_there && (mapping.group_by.is_empty() || among(name, &mapping.group_by))) || !among(name, target) {
-                compiled.rules.push(Rule {
-                    column: name.clone(),
-                    line: mapping.line,
-                    how: How::Expression(name.clone()),
-                });
+                let line = mapping.columns.iter().find(|own| own.0 == *name).map_or(mapping.line, |own| own.1);
+                compiled.rules.push(Rule { column: name.clone(), line, how: How::Expression(name.clone()) });
                 compiled.by_name.push(name.clone());
             } else {
                 compiled.uncovered.push(name.clone());
@@ -226,9 +223,8 @@ impl<'a> Compiled<'a> {
             .map(|texts| texts.value(0).to_owned())
             .collect::<Vec<_>>()
             .join(", ");
-        let key = if session.context.mask.is_empty() { format!(" {key}") } else { String::new() };
         Err(Error::new(format!(
-            "{} has more than one {} for the {}{key}",
+            "{} has more than one {} for the {} {key}",
             lookup.table,
             lookup.take,
             lookup.on.join(", ")

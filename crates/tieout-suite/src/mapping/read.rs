@@ -6,18 +6,18 @@ use tieout::yaml::{Entry, Node, Shape, at_least};
 use tieout::{Error, Result, RuleSource, names};
 use tieout_connect::quote;
 
-use super::{How, Join, Lookup, Mapping, Rule, sheet};
+use super::{How, Join, Lookup, Mapping, Rule, grid, sheet};
 use crate::bind::Binder;
 use crate::steps::inline_rules;
-use crate::tree::{At, Fields, File, is_mapping, items};
+use crate::tree::{At, Fields, File, is_mapping, items, literal};
 
 /// The fields of a column that say how it is made. Any other is a rule of `check`.
 const MAKING: [&str; 7] = ["rule", "lookup", "by", "on", "take", "where", "otherwise"];
 
-/// The mapping that `node` is, or names.
-pub fn mapping(node: &Node, binder: &Binder) -> Result<Mapping> {
+/// The mapping that `node` is, or names. Where only its checks are run, `shallow` has any key that the step gives.
+pub fn mapping(node: &Node, shallow: Option<&[String]>, binder: &Binder) -> Result<Mapping> {
     if is_mapping(node) {
-        return Reader::read(node, binder);
+        return Reader::read(node, shallow, binder);
     }
     let path = binder.path(node)?;
     let file = RuleSource::split(&path).0;
@@ -29,10 +29,17 @@ pub fn mapping(node: &Node, binder: &Binder) -> Result<Mapping> {
     let file = if is_yaml { File::read(&path)? } else { Arc::new(File { path: path.clone(), text: String::new() }) };
     let mut inner = binder.clone();
     (inner.file, inner.folder) = (file.clone(), file.folder().to_owned());
-    let root = if is_yaml { Node::parse(&file.text) } else { sheet::read(&path, &binder.session) };
-    let mapping = root.and_then(|root| Reader::read(&root, &inner)).map_err(|error| file.locate(error))?;
+    let mut passed_over = Vec::new();
+    let root = match is_yaml {
+        true => Node::parse(&file.text),
+        false => grid::read(&path, &binder.session).and_then(|(rows, others)| {
+            passed_over = others;
+            sheet::tree(&rows)
+        }),
+    };
+    let mapping = root.and_then(|root| Reader::read(&root, shallow, &inner)).map_err(|error| file.locate(error))?;
     binder.sources.replace(inner.sources.take());
-    Ok(Mapping { is_apart: true, ..mapping })
+    Ok(Mapping { is_apart: true, passed_over, ..mapping })
 }
 
 struct Reader<'a> {
@@ -41,7 +48,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn read(node: &Node, binder: &'a Binder) -> Result<Mapping> {
+    fn read(node: &Node, shallow: Option<&[String]>, binder: &'a Binder) -> Result<Mapping> {
         // The columns may stand alone, and one of them may be called `columns`.
         let holds_columns = |own: &Entry| {
             own.name == "columns"
@@ -71,8 +78,29 @@ impl<'a> Reader<'a> {
             checks.extend(reader.column(column).map_err(|error| at_least(column.line, error))?);
         }
         if let Some(first) = checks.first() {
-            let (rules, text) =
-                inline_rules(&At(first.line).fields([("columns", At(first.line).entries(checks.clone()))]), binder)?;
+            let (at, mut others) = (At(first.line), Vec::new());
+            // No diff will find a column missing, or a key repeated.
+            if let Some(given) = shallow {
+                let list = |names: &[String]| at.list(names.iter().map(|name| at.text(literal(name))));
+                let key = if given.is_empty() { &reader.mapping.key } else { given };
+                let columns = Vec::from_iter(reader.mapping.columns.iter().map(|column| column.0.clone()));
+                others.push(at.fields([("name", at.text("every column is there")), ("present", list(&columns))]));
+                others.extend(
+                    (!key.is_empty())
+                        .then(|| at.fields([("name", at.text("the key is unique")), ("unique", list(key))])),
+                );
+                let filled =
+                    |name: &String| at.fields([("column", at.text(literal(name))), ("required", at.text("true"))]);
+                let has_own = |name: &&String| {
+                    checks.iter().any(|own| {
+                        own.name == **name
+                            && Fields::any(&own.value, &[]).is_ok_and(|own| own.get("required").is_some())
+                    })
+                };
+                others.extend(key.iter().filter(|name| !has_own(name)).map(filled));
+            }
+            let all = at.fields([("checks", at.list(others)), ("columns", at.entries(checks.clone()))]);
+            let (rules, text) = inline_rules(&all, binder)?;
             let referred = binder.dataset_names().filter(|name| text.contains(&format!("\"data\": \"{name}\"")));
             reader.note(referred.map(|name| (name.to_owned(), false)).collect())?;
             reader.mapping.checks = Some(rules);
@@ -154,11 +182,11 @@ impl<'a> Reader<'a> {
 
     /// Takes in a column's rule, and gives what is to be checked of its values.
     fn column(&mut self, Entry { name, line, value }: &Entry) -> Result<Option<Entry>> {
-        if names::find(name, self.mapping.columns.iter().map(String::as_str)).is_some() {
+        if names::find(name, self.mapping.columns.iter().map(|column| &*column.0)).is_some() {
             return Err(Error::new(format!("the mapping gives `{name}` twice"))
                 .help("in a workbook, give each target a sheet of its own"));
         }
-        self.mapping.columns.push(name.clone());
+        self.mapping.columns.push((name.clone(), *line));
         let is_bare = matches!(value.shape, Shape::Scalar(_));
         let whole = if is_bare { At(*line).fields([("rule", value.clone())]) } else { value.clone() };
         let fields = Fields::any(&whole, &MAKING)?;

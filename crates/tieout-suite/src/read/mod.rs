@@ -33,6 +33,8 @@ pub struct Draft {
     pub setup: Vec<Written>,
     pub steps: Vec<Written>,
     pub teardown: Vec<Written>,
+    /// For an example of an outline: each name with its value.
+    pub example: Vec<(String, String)>,
     /// A mistake in a scenario, which matters only if that is chosen.
     pub mistake: Option<Error>,
 }
@@ -56,8 +58,15 @@ impl Draft {
             setup: Vec::new(),
             steps: Vec::new(),
             teardown: Vec::new(),
+            example: Vec::new(),
             mistake: None,
         }
+    }
+
+    /// Whether it defines the variable `name`, or its file uses that.
+    pub fn knows(&self, name: &str) -> bool {
+        self.variables.iter().any(|own| own.name == name)
+            || [format!("${name}"), format!("${{{name}}}")].iter().any(|usage| self.file.text.contains(usage))
     }
 
     /// The same as its case of this name.
@@ -73,6 +82,7 @@ impl Draft {
 pub struct Chosen {
     pub suites: Vec<Suite>,
     pub left_out: u64,
+    pub warnings: Vec<String>,
 }
 
 pub fn choose(request: &TestRequest) -> Result<Chosen> {
@@ -93,7 +103,10 @@ pub fn choose(request: &TestRequest) -> Result<Chosen> {
     if suites.is_empty() {
         return Err(none_chosen(request, &all));
     }
-    Ok(Chosen { left_out: all.iter().filter(|test| !is_chosen(test)).count() as u64, suites })
+    let is_unknown = |tag: &&str| all.iter().flat_map(|test| &test.tags).all(|own| own.to_lowercase() != *tag);
+    let unknown = conditions.iter().flat_map(Condition::wanted).filter(is_unknown);
+    let warnings = unknown.map(|tag| format!("no test has the tag `{tag}`")).collect();
+    Ok(Chosen { warnings, left_out: all.iter().filter(|test| !is_chosen(test)).count() as u64, suites })
 }
 
 fn none_chosen(request: &TestRequest, all: &[TestReport]) -> Error {
@@ -112,12 +125,7 @@ fn none_chosen(request: &TestRequest, all: &[TestReport]) -> Error {
 /// A misspelt `--var` would leave the suite's own value in force.
 fn refuse_unused_variables(request: &TestRequest, suites: &[Suite]) -> Result<()> {
     let drafts = suites.iter().flat_map(|suite| [&suite.shared].into_iter().chain(&suite.tests));
-    let is_used = |name: &str| {
-        drafts.clone().any(|draft| {
-            draft.variables.iter().any(|own| own.name == name)
-                || [format!("${name}"), format!("${{{name}}}")].iter().any(|usage| draft.file.text.contains(usage))
-        })
-    };
+    let is_used = |name: &str| drafts.clone().any(|draft| draft.knows(name));
     let Some((name, _)) = request.variables.iter().find(|variable| !is_used(&variable.0)) else { return Ok(()) };
     let closest = names::closest(name, drafts.flat_map(|draft| &draft.variables).map(|own| &*own.name));
     let help = closest.map_or("list it under `variables:`".to_owned(), |own| format!("the closest name is `{own}`"));

@@ -25,7 +25,7 @@ pub fn read(file: &Arc<File>) -> Result<(Suite, Vec<PathBuf>)> {
 
         let (mut tests, mut seen) = (Vec::new(), HashSet::new());
         for node in list(fields, "tests", "a list of tests, each starting with `- name:`")? {
-            tests.extend(cases(node, file, &shared.about.tags)?);
+            tests.extend(cases(node, file, &shared)?);
         }
         if let Some(Draft { about, .. }) = tests.iter().find(|test| !seen.insert(&test.about.name)) {
             return Err(Error::new(format!("two tests are called `{}`", about.name)).at_line(about.line));
@@ -69,14 +69,19 @@ fn add(draft: &mut Draft, fields: Fields) -> Result<()> {
 }
 
 /// A test, once for each of its cases.
-fn cases(node: &Node, file: &Arc<File>, tags: &[String]) -> Result<Vec<Draft>> {
+fn cases(node: &Node, file: &Arc<File>, shared: &Draft) -> Result<Vec<Draft>> {
     let fields = Fields::of(node, &[&["name", "steps", "cases"][..], &OVERRIDDEN, &AROUND].concat())?;
     let mut base = Draft::new(fields.needed("name", |name| name.text("the test's name"))?, file, node.line);
-    base.about.tags = tags.to_vec();
+    base.about.tags = shared.about.tags.clone();
     fields.need("steps").and_then(|_| add(&mut base, fields))?;
     let case = |node: &Node| {
         let fields = Fields::of(node, &[&["name"][..], &OVERRIDDEN].concat())?;
         let mut draft = base.in_case(fields.needed("name", |name| name.text("the case's name"))?, node.line);
+        let mut variables = fields.under("variables", "names, each with its value")?.iter();
+        if let Some(unknown) = variables.find(|own| !base.knows(&own.name) && !shared.knows(&own.name)) {
+            let error = Error::new(format!("the test has no variable `{}`", unknown.name));
+            return Err(error.help("if only the job reads it, give it a value in the test too").at_line(unknown.line));
+        }
         add(&mut draft, fields).map(|()| draft)
     };
     match list(fields, "cases", "a list of cases, each starting with `- name:`")? {

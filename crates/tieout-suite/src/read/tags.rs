@@ -27,6 +27,15 @@ impl Condition {
         })
     }
 
+    /// The tags by which it chooses tests, rather than leaves them out.
+    pub fn wanted(&self) -> Vec<&str> {
+        match self {
+            Self::Tag(tag) => vec![tag],
+            Self::Not(_) => Vec::new(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::wanted).collect(),
+        }
+    }
+
     pub fn holds(&self, tags: &[String]) -> bool {
         match self {
             Self::Tag(wanted) => tags.iter().any(|tag| tag.to_lowercase() == *wanted),

@@ -47,9 +47,11 @@ pub fn all(
     // A line that is quoted may hold a masked value.
     let discreet = |error: Error| if mask.names.is_empty() { error } else { error.quoting("") };
     let folder = scratch(request.scratch.as_deref())?;
-    let groups = bind(&chosen, request, folder.path(), &session.masking(Vec::new())).map_err(discreet)?;
+    let mut groups = bind(&chosen, request, folder.path(), &session.masking(Vec::new())).map_err(discreet)?;
 
-    let mut warnings = Vec::new();
+    groups.iter_mut().flat_map(|group| &mut group.tests).for_each(|test| test.hide(&mask.names));
+
+    let mut warnings = chosen.warnings.clone();
     let history = match &request.history {
         History::None => None,
         History::File(path) => Some(Store::create(path)?),
@@ -89,8 +91,9 @@ fn scratch(parent: Option<&Path>) -> Result<tempfile::TempDir> {
 fn bind(chosen: &Chosen, request: &TestRequest, root: &Path, session: &Session) -> Result<Vec<Group>> {
     let mut numbers = 1..;
     let mut folder = |draft: &Draft| -> PathBuf {
-        let words =
-            draft.about.name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        // The values of an example may be masked.
+        let name = if draft.example.is_empty() { &draft.about.name } else { draft.about.base_name() };
+        let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let name: String = words.flat_map(|word| ["-", word]).collect();
         root.join(format!("{}{}", numbers.next().unwrap_or(0), &name[..name.len().min(40)].to_lowercase()))
     };

@@ -9,7 +9,7 @@ use tieout::{Error, Findings, Result, Session, Settings, StepReport, TestReport,
 
 use super::{Runner, make};
 use crate::bind::{Sources, Test};
-use crate::steps::{Reach, Run, Step, stopped};
+use crate::steps::{Reach, Run, Step, stopped, without_values};
 
 /// A job's time may exceed the usual by this many seconds beside its share, since a start takes what it takes.
 const JITTER: f64 = 0.05;
@@ -190,6 +190,12 @@ impl<'a> Running<'a> {
             }
             if let Some(Findings::Error { error }) = &mut report.findings {
                 error.quote = None;
+                if self.run.sources.all.iter().any(|source| self.run.derives_secrets(&source.0)) {
+                    *error = without_values(&Error::new("")).detail().clone();
+                }
+            }
+            for secret in self.test.secrets(&self.runner.mask.names) {
+                report.reasons.iter_mut().for_each(|text| *text = text.replace(secret, tieout::MASKED));
             }
         }
         if self.runner.request.scratch.is_some() {

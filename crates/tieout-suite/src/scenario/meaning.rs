@@ -48,9 +48,7 @@ pub const SENTENCES: &[(&str, Under, Meaning)] = &[
     (r#"the dataset "" is this|the query"#, Document, |said| {
         Ok(("dataset", vec![said.at.entry(&said.values[0], said.at.fields([("sql", said.document())]))]))
     }),
-    (r#"the dataset "" is """#, Nothing, |said| {
-        Ok(("dataset", vec![said.at.entry(&said.values[0], said.reference(1))]))
-    }),
+    (r#"the dataset "" is """#, Nothing, |said| Ok(("dataset", vec![said.at.entry(&said.values[0], said.text(1))]))),
     (r#"I run the SQL file "" on """#, Nothing, |said| {
         Ok(said.of("execute", [("file", said.reference(0)), ("database", said.text(1))]))
     }),
@@ -105,13 +103,11 @@ pub const SENTENCES: &[(&str, Under, Meaning)] = &[
     }),
     (r#""" has the columns|column """#, Nothing, |said| Ok(said.check(0, [("present", said.list(1)?)]))),
     (r#"the total|sum of "" in "" is N within N"#, Nothing, |said| {
-        Ok(said.check(
-            1,
-            [(
-                "table",
-                said.at.text(format!("abs(sum({}) - ({})) <= {}", said.column(), said.values[2], said.values[3])),
-            )],
-        ))
+        let [_, _, total, margin] = &said.values[..] else {
+            return Err(tieout::Error::internal("a sentence lacks a value"));
+        };
+        let margin = margin.strip_suffix('%').map_or(margin.clone(), |share| format!("abs({total}) * {share} * 0.01"));
+        Ok(said.check(1, [("table", said.at.text(format!("abs(sum({}) - ({total})) <= {margin}", said.column())))]))
     }),
     (r#"the total|sum of "" in "" is N"#, Nothing, |said| {
         Ok(said.check(1, [("table", said.at.text(format!("sum({}) = {}", said.column(), said.values[2])))]))

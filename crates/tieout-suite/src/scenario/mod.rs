@@ -8,8 +8,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use tieout::yaml::at_least;
-use tieout::{Error, Result};
-use tieout_gherkin::{Row, Scenario};
+use tieout::{Error, Result, names};
+use tieout_gherkin::{Row, Scenario, Step};
 
 use self::said::Said;
 use crate::read::Draft;
@@ -47,8 +47,9 @@ pub fn read(file: &Arc<File>) -> Result<Vec<Draft>> {
 /// The error for a line of free text that was meant as a step or a heading.
 fn lost_in(text: &str) -> Option<Error> {
     let (first, rest) = text.split_once(' ').unwrap_or((text, ""));
-    let is_step = text.starts_with('|') || said::is_known(text) || said::is_known(rest);
-    let is_step = is_step || (KEYWORDS.iter().any(|word| is_slip(first, word)) && rest.contains('"'));
+    let has_keyword = KEYWORDS.iter().any(|word| is_slip(first, word));
+    let is_step = text.starts_with('|') || [text, rest].iter().any(|text| said::values_in(text) > Some(0));
+    let is_step = is_step || (has_keyword && (rest.contains('"') || said::values_in(rest).is_some()));
     let is_heading =
         text.split_once(':').is_some_and(|(word, _)| HEADINGS.iter().any(|heading| is_slip(word.trim(), heading)));
     let help = "start a step with Given, When, Then or And under a `Scenario:` line, or a comment with #";
@@ -60,6 +61,15 @@ fn cases(scenario: &Scenario, base: &Draft) -> Vec<Draft> {
         draft.mistake = steps(scenario, &values, &mut draft).err();
         draft
     };
+    if scenario.examples.is_empty()
+        && scenario.steps.iter().any(|step| placeholders(&step.text).next().is_some())
+        && is_outline(base)
+    {
+        return vec![Draft {
+            mistake: Some(Error::new("this outline has no examples").at_line(scenario.line)),
+            ..base.clone()
+        }];
+    }
     if scenario.examples.is_empty() {
         return vec![fill(base.clone(), Values::default())];
     }
@@ -80,10 +90,24 @@ fn cases(scenario: &Scenario, base: &Draft) -> Vec<Draft> {
                 row.line,
             );
             draft.about.tags.extend(examples.tags.iter().cloned());
+            draft.example = examples.table[0].cells.iter().cloned().zip(row.cells.iter().cloned()).collect();
             drafts.push(fill(draft, Values(examples.table[0].cells.iter().zip(&row.cells).collect())));
         }
     }
     drafts
+}
+
+fn is_outline(draft: &Draft) -> bool {
+    let heading = draft.file.text.lines().nth(draft.about.line as usize - 1).and_then(|line| line.split(':').next());
+    heading.is_some_and(|heading| heading.ends_with("Outline") || heading.ends_with("Template"))
+}
+
+/// Each name between `<` and `>`.
+fn placeholders(text: &str) -> impl Iterator<Item = &str> {
+    let is_name = |name: &&str| {
+        name.starts_with(char::is_alphabetic) && name.chars().all(|own| own.is_alphanumeric() || "_- ".contains(own))
+    };
+    text.split('<').skip(1).filter_map(|rest| rest.split_once('>')).map(|(name, _)| name).filter(is_name)
 }
 
 /// An error if Gherkin would pass over the end of a row.
@@ -125,6 +149,24 @@ fn variable(index: usize) -> String {
 pub struct Values<'a>(Vec<(&'a String, &'a String)>);
 
 impl Values<'_> {
+    /// An error for a placeholder that no column fills. Data may be XML, so there it must be much like a column.
+    fn refuse_unknown(&self, step: &Step) -> Result<()> {
+        let known = self.0.iter().map(|own| own.0.as_str());
+        let data =
+            step.table.iter().flat_map(|row| &row.cells).chain(&step.document).flat_map(|text| placeholders(text));
+        let slips = data.filter(|name| known.clone().any(|own| own.len() > 3 && is_slip(name, &own.to_lowercase())));
+        match placeholders(&step.text)
+            .chain(slips)
+            .find(|name| !self.0.is_empty() && known.clone().all(|own| own != *name))
+        {
+            Some(name) => {
+                Err(Error::new(format!("the examples have no column `{name}`"))
+                    .help(names::suggest(name, known.clone())))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// `text` with what `fill` gives for the index of each placeholder in it.
     fn replaced(&self, text: &str, fill: impl Fn(usize) -> String) -> String {
         let (mut filled, mut rest) = (String::new(), text);

@@ -12,10 +12,10 @@ use super::sentence::{Token, outline, shown, starts, tokens};
 use crate::read::{Draft, Written};
 use crate::tree::{At, literal};
 
-/// Whether `text` starts as a sentence with a value does.
-pub fn is_known(text: &str) -> bool {
+/// How many values the sentence has that `text` starts as, if it starts as any.
+pub fn values_in(text: &str) -> Option<usize> {
     let tokens = tokens(text, &Values::default());
-    SENTENCES.iter().any(|(pattern, ..)| starts(pattern, &tokens).is_some_and(|(values, _)| !values.is_empty()))
+    SENTENCES.iter().find_map(|(pattern, ..)| starts(pattern, &tokens)).map(|(values, _)| values.len())
 }
 
 /// A file that a scenario only reads may lie beside the suite, which is what this mark before its path says.
@@ -37,9 +37,10 @@ pub struct Said<'a> {
 impl<'a> Said<'a> {
     pub fn new(step: &'a Step, examples: &'a Values) -> Result<Self> {
         let mut words = tokens(&step.text, examples);
-        // A command may hold quotes of its own.
-        let command =
-            step.text.strip_prefix("I run \"").and_then(|rest| rest.strip_suffix('"')).filter(|_| words.len() > 3);
+        // A command may hold quotes of its own, the first of which opens something.
+        let opens = |command: &&str| command.split_once('"').is_some_and(|(_, after)| !after.starts_with([' ', ',']));
+        let command = step.text.strip_prefix("I run \"").and_then(|rest| rest.strip_suffix('"')).filter(opens);
+        examples.refuse_unknown(step)?;
         if let Some(command) = command {
             words.splice(2.., [Token::Quoted(examples.as_variables(&command.replace("\\\"", "\"")))]);
         }

@@ -9,7 +9,7 @@ use tieout_jobs::Printed;
 
 use super::{Action, Reach, Run, judged};
 use crate::bind::Binder;
-use crate::tree::{Fields, is_mapping};
+use crate::tree::{Fields, is_mapping, items};
 
 const FIELDS: [&str; 4] = ["contains", "lacks", "matches", "equals"];
 
@@ -22,17 +22,32 @@ pub struct Expected {
     equals: Option<String>,
 }
 
+fn texts(node: &Node, binder: &Binder) -> Result<Vec<String>> {
+    let text = |item: &Node| match binder.variables.text(&binder.variables.braced(item.text("a text")?))? {
+        text if text.is_empty() => {
+            Err(Error::new("every text holds an empty one").help("say `equals: ''` for no text at all"))
+        }
+        text => Ok(text),
+    };
+    if items(node).is_empty() {
+        Err(node.is_not("a text, or a list of them"))
+    } else {
+        items(node).iter().map(text).collect()
+    }
+}
+
 impl Expected {
-    /// A text alone, or a list of them, must be contained.
+    /// A text alone, or a list of them, must be contained. An empty one means that there is none.
     pub fn bind(node: &Node, binder: &Binder) -> Result<Self> {
         match is_mapping(node) {
             true => Self::among(Fields::of(node, &FIELDS)?, binder),
-            false => Ok(Self { contains: binder.texts(node)?, ..Self::default() }),
+            false if node.text("") == Ok("") => Ok(Self { equals: Some(String::new()), ..Self::default() }),
+            false => Ok(Self { contains: texts(node, binder)?, ..Self::default() }),
         }
     }
 
     fn among(fields: Fields, binder: &Binder) -> Result<Self> {
-        let texts = |name| fields.read(name, |node| binder.texts(node)).map(Option::unwrap_or_default);
+        let listed = |name| fields.read(name, |node| texts(node, binder)).map(Option::unwrap_or_default);
         let pattern = |pattern: &String| {
             RegexBuilder::new(pattern).multi_line(true).build().map_err(|error| {
                 let error = error.to_string();
@@ -40,10 +55,10 @@ impl Expected {
             })
         };
         Ok(Self {
-            contains: texts("contains")?,
-            lacks: texts("lacks")?,
+            contains: listed("contains")?,
+            lacks: listed("lacks")?,
             matches: fields
-                .read("matches", |node| binder.texts(node)?.iter().map(pattern).collect())?
+                .read("matches", |node| texts(node, binder)?.iter().map(pattern).collect())?
                 .unwrap_or_default(),
             equals: fields.read("equals", |node| binder.text(node, "a text, or '' for none"))?,
         })
@@ -83,10 +98,16 @@ pub fn bind_file(node: &Node, binder: &Binder) -> Result<Box<dyn Action>> {
 }
 
 impl Action for FileCheck {
-    fn run(&self, _: &mut Run) -> Result<Vec<StepReport>> {
+    fn run(&self, run: &mut Run) -> Result<Vec<StepReport>> {
         let name = self.path.display().to_string();
         let unreadable = |error| Error::new(format!("cannot read {name}: {error}"));
-        Ok(vec![judged(match (self.path.try_exists().map_err(unreadable)?, self.exists) {
+        let is_there = match self.path.try_exists().map_err(unreadable)? {
+            false if name.contains(['*', '?', '[']) => {
+                tieout_lake::list_all(&name, run.context()).is_ok_and(|found| !found.files.is_empty())
+            }
+            is_there => is_there,
+        };
+        Ok(vec![judged(match (is_there, self.exists) {
             (true, false) => vec![format!("{name} exists")],
             (false, true) => vec![format!("{name} does not exist")],
             _ if self.expected.is_any() => {

@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex};
 use tieout::dataset::storage::lock;
 use tieout::dataset::{Context, Dataset};
 use tieout::yaml::{Entry, Node, Shape};
-use tieout::{Error, Report, ReportKind, Result, Session, StepReport, Verdict, location, names};
+use tieout::{Error, Report, ReportKind, Result, Session, StepReport, Verdict, names};
 use tieout_commands::Call;
 use tieout_jobs::{Group, Outcome};
 
@@ -23,7 +23,7 @@ pub use self::command::{inline_rules, with_metrics};
 pub use self::service::{Service, has_printed};
 use crate::bind::{Binder, Source, Sources};
 use crate::read::Written;
-use crate::tree::{Fields, items};
+use crate::tree::{Fields, items, shown};
 
 /// What may stand beside any step.
 const BESIDE: [&str; 4] = ["name", "expect", "usual", "description"];
@@ -153,6 +153,14 @@ pub fn stopped(error: &Error) -> StepReport {
     report
 }
 
+/// The `error` of SQL that reads a masked column, whose message may quote a value.
+pub fn without_values(error: &Error) -> Error {
+    let hidden = Error::new("the SQL could not be run, and its error may quote a masked value")
+        .help("run it without the mask to see why");
+    let hidden = error.detail().file.iter().fold(hidden, Error::in_file);
+    error.detail().line.into_iter().fold(hidden, Error::at_line)
+}
+
 /// `report` as that of the part of a step with this `name`.
 pub fn part(name: &str, report: Result<StepReport>) -> StepReport {
     let mut report = report.unwrap_or_else(|error| stopped(&error));
@@ -163,7 +171,7 @@ pub fn part(name: &str, report: Result<StepReport>) -> StepReport {
 impl Step {
     fn new(kind: &str, name: String, line: u64, action: Box<dyn Action>, binder: &Binder) -> Self {
         let mut about = StepReport::default();
-        (about.step, about.name, about.line) = (kind.to_owned(), location::shown(&name), line);
+        (about.step, about.name, about.line) = (kind.to_owned(), shown(&name), line);
         let (sources, is_needed) = (binder.sources.take(), action.reach() > Reach::Nothing);
         Self { about, action, sources, is_needed, expects_failure: false, usual: Vec::new() }
     }
@@ -214,7 +222,7 @@ pub fn bind(Written { node, sentence }: &Written, binder: &Binder) -> Result<Vec
     }
     for step in &mut steps {
         let name = name.as_ref().or(sentence.as_ref().map(|sentence| &sentence.1));
-        step.about.name = name.map_or(step.about.name.clone(), |name| location::shown(name));
+        step.about.name = name.map_or(step.about.name.clone(), |name| shown(name));
         step.about.keyword = sentence.as_ref().map(|sentence| sentence.0.clone());
         (step.expects_failure, step.usual) = (expects_failure.unwrap_or(false), usual.clone());
     }

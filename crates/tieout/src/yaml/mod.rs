@@ -68,9 +68,13 @@ impl Node {
     }
 }
 
-/// `error` at `line`, unless it has its own.
+/// `error` at `line`, unless it has its own or is in another file.
 pub fn at_least(line: u64, error: Error) -> Error {
-    if error.detail().line.is_some() || line == 0 { error } else { error.at_line(line) }
+    if error.detail().line.is_some() || error.detail().file.is_some() || line == 0 {
+        error
+    } else {
+        error.at_line(line)
+    }
 }
 
 /// An error for the first of `fields` that is not `known`.

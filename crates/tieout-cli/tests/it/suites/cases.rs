@@ -10,6 +10,8 @@ use super::verdicts;
 use crate::cases::part;
 use crate::support::Sandbox;
 
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suites");
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Case {
@@ -36,7 +38,7 @@ impl Case {
             .chain(self.files.iter().map(|(name, text)| (&**name, text)))
             .for_each(|(name, text)| _ = sandbox.write(name, text));
         let script = self.run.as_deref().unwrap_or("tieout test").replace("tieout test", "tieout test --report r.json");
-        let run = sandbox.run(&format!("export TIEOUT=\"$0\"; {script}"));
+        let run = sandbox.run(&format!("export TIEOUT=\"$0\" CASES='{FOLDER}'; {script}"));
         let written = std::fs::read_to_string(sandbox.path("r.json")).unwrap_or_default();
         let report: Value = serde_json::from_str(&written).unwrap_or_default();
         let said = format!("{}{}", run.stdout, run.stderr);
@@ -73,7 +75,7 @@ impl Case {
 }
 
 fn run(file: &str) {
-    let path = format!("{}/tests/suites/{file}.toml", env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{FOLDER}/{file}.toml");
     let cases: BTreeMap<String, Case> = toml::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
     assert!(!cases.is_empty());
     let faults: Vec<String> = cases.iter().filter_map(|(name, case)| case.faults(name)).collect();
