@@ -1,8 +1,8 @@
 //! What every reader must do with any bytes: give rows or an error, and the same however it is scanned.
 
+use tieout_base::{Cell, ReadOptions, Result, Settings};
 use tieout_dataset::{Context, Dataset, RowSet, ScanRequest, in_order};
 use tieout_files::{Backing, Source, open_source};
-use tieout_base::{Cell, ReadOptions, Result, Settings};
 use tieout_values::show;
 
 /// A few bytes of Parquet can stand for any number of rows.
@@ -45,7 +45,7 @@ pub fn spare_libraries() {
     let abort = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         let file = panic.location().map_or("", |location| location.file());
-        if !["/parquet-", "/arrow-", "/bytes-"].iter().any(|library| file.contains(library)) {
+        if !["/parquet-", "/arrow-", "/bytes-", "/lzokay-"].iter().any(|library| file.contains(library)) {
             abort(panic);
         }
     }));

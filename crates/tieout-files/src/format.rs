@@ -19,7 +19,7 @@ pub fn open(source: Source, options: &ReadOptions, context: &Context) -> Result<
     let dataset: Arc<dyn Dataset> = match format_of(&source, &name, options)? {
         Format::Parquet => Arc::new(parquet::ParquetFile::open(source, options)?),
         Format::Avro => Arc::new(avro::AvroFile::open(source, options)?),
-        Format::Orc => Arc::new(orc::OrcFile::open(source, options)?),
+        Format::Orc => Arc::new(crate::binary::guarded(|| orc::OrcFile::open(source, options))?),
         Format::Arrow => Arc::new(ipc::IpcFile::open(source, options)?),
         Format::Workbook => Arc::new(workbook::Sheet::open(&source, options, context)?),
         Format::Json => Arc::new(json::JsonFile::open(source, options, context)?),

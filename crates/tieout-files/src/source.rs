@@ -133,6 +133,7 @@ impl Source {
     }
 
     /// The error for a file that was written to while it was being read.
+    #[cold]
     pub fn changed() -> Error {
         Error::new("the file changed while it was being read").help("run again once nothing is writing to it")
     }

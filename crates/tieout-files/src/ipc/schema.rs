@@ -26,7 +26,8 @@ fn plain(stored: &Field) -> Option<Field> {
         _ if let Some((key, value)) = entry_of(stored) => return Some(map_field(name, plain(key)?, plain(value)?)),
         Struct(_) => Struct(members_of(stored).into_iter().map(plain).collect::<Option<_>>()?),
         LargeUtf8 | Utf8View => Utf8,
-        LargeBinary | BinaryView => Binary,
+        // Arrow's kernels lose count of values that have no bytes.
+        LargeBinary | BinaryView | FixedSizeBinary(0) => Binary,
         &(Decimal32(precision, scale) | Decimal64(precision, scale)) => Decimal128(precision, scale),
         other => other.clone(),
     };

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use tieout_base::{Error, Input, Place, ReadOptions, Result};
+use tieout_base::{Input, Place, ReadOptions, Result};
 use tieout_dataset::{Batch, Context, Dataset, Parts, Records, Scan, ScanRequest, Size};
 
 use self::columns::{Names, Objects};
@@ -86,11 +86,7 @@ impl JsonFile {
         let texts: Option<Vec<String>> = stretches.iter().map(read).collect::<Result<_>>()?;
         self.source.check_unchanged()?;
         let batch = texts.and_then(|texts| self.parse(stretches, texts, request));
-        batch.ok_or_else(|| {
-            Error::new("the file changed while it was being read")
-                .in_file(self.source.name())
-                .help("run again once nothing is writing to it")
-        })
+        batch.ok_or_else(|| Source::changed().in_file(self.source.name()))
     }
 
     /// `None` if the text is not what the survey saw.

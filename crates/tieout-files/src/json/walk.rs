@@ -124,8 +124,7 @@ impl<'a> Walker<'a> {
             return Ok(false);
         }
         if kept > MAX_RECORD {
-            return Err(Error::new(format!("a record is longer than {} MB", MAX_RECORD >> 20))
-                .at_line(self.line)
+            return Err(crate::record_too_long(self.line)
                 .help("if the rows lie inside it, give the path to them, as in --read record=data.items"));
         }
         let wanted = (kept * 4).min(MAX_RECORD + 8).max(super::block_size(self.context));

@@ -14,6 +14,7 @@ use tieout_values::column::undeclared;
 use super::escape::push_lines;
 use super::tree::{Node, Tree};
 use super::walk::{Name, Visitor};
+use crate::Source;
 use crate::arrays;
 
 /// The field for the text of an element that has attributes or elements too.
@@ -129,11 +130,6 @@ pub struct Builder<'a> {
     pub row_starts: Vec<usize>,
 }
 
-#[cold]
-fn changed() -> Error {
-    Error::new("the file changed while it was being read").help("run again once nothing is writing to it")
-}
-
 impl<'a> Builder<'a> {
     pub fn new(plan: &'a Plan, columns: &[usize]) -> Self {
         let (nodes, row) = (&plan.tree.nodes, plan.row);
@@ -161,7 +157,7 @@ impl<'a> Builder<'a> {
     pub fn finish(mut self, columns: &[usize], fields: &Fields, rows: usize) -> Result<Vec<ArrayRef>> {
         let mut built: HashMap<usize, ArrayRef> = HashMap::new();
         if rows != self.rows {
-            return Err(changed());
+            return Err(Source::changed());
         }
         for &column in columns {
             if let Entry::Vacant(entry) = built.entry(column) {
@@ -196,14 +192,14 @@ impl<'a> Builder<'a> {
         let slot = &mut self.slots[node];
         let (mut offsets, values) = (std::mem::take(&mut slot.starts), std::mem::take(&mut slot.values));
         offsets.resize(length + 1, values.len() as i32);
-        arrays::text(OffsetBuffer::new(offsets.into()), Buffer::from_vec(values), None).ok_or_else(changed)
+        arrays::text(OffsetBuffer::new(offsets.into()), Buffer::from_vec(values), None).ok_or_else(Source::changed)
     }
 
     /// Starts a value of the innermost element's child with this name. Gives its node and its index.
     #[inline(always)]
     fn begin(&mut self, name: Name) -> Result<(usize, usize)> {
-        let parent = self.frames.last_mut().ok_or_else(changed)?;
-        let node = self.plan.tree.find(parent.node, &mut parent.next, name).ok_or_else(changed)?;
+        let parent = self.frames.last_mut().ok_or_else(Source::changed)?;
+        let node = self.plan.tree.find(parent.node, &mut parent.next, name).ok_or_else(Source::changed)?;
         parent.has_elements |= !name.attribute;
         let mut index = parent.index;
         if node == self.plan.row {
@@ -290,12 +286,12 @@ impl Visitor for Builder<'_> {
 
     #[inline(always)]
     fn text(&mut self, text: &[u8]) -> Result<()> {
-        self.add_text(self.frames.last().ok_or_else(changed)?.node, text)
+        self.add_text(self.frames.last().ok_or_else(Source::changed)?.node, text)
     }
 
     #[inline(always)]
     fn close(&mut self, document: &[u8], tag: Range<usize>) -> Result<()> {
-        let frame = self.frames.pop().ok_or_else(changed)?;
+        let frame = self.frames.pop().ok_or_else(Source::changed)?;
         if self.slots[frame.node].keeps_text {
             self.end_text(frame.node);
             if !self.plan.tree.nodes[frame.node].children.is_empty() {
