@@ -6,7 +6,8 @@ use std::ops::Range;
 pub const HIDDEN: &str = "***";
 
 /// A setting holds a credential if its name, without case and punctuation, contains one of these.
-const SECRET_WORDS: [&str; 12] = [
+const SECRET_WORDS: [&str; 13] = [
+    "authorization",
     "password",
     "passwd",
     "passphrase",
@@ -31,6 +32,7 @@ const SECRET_WORDS: [&str; 12] = [
 /// use tieout_base::location::shown;
 ///
 /// assert_eq!(shown("postgres://ann:s3cr3t@db/shop#orders"), "postgres://ann:***@db/shop#orders");
+/// assert_eq!(shown("sc://spark/;authorization=Basic eDp5#orders"), "sc://spark/;authorization=***#orders");
 /// assert_eq!(shown("odbc:DSN=shop;PWD={a;b}#orders"), "odbc:DSN=shop;PWD=***#orders");
 /// ```
 pub fn shown(text: &str) -> String {

@@ -147,7 +147,8 @@ impl Binder {
     fn path_of(&self, written: &str) -> Result<PathBuf> {
         let (folder, path) = self.starting_point(written)?;
         self.say(&path);
-        Ok(folder.join(path))
+        // Breaks and results may go to a cluster.
+        Ok(if datasets::path_in(&path).is_some() { folder.join(path) } else { path.into() })
     }
 
     /// The folder from which a path or a location starts, and that with its variables.
