@@ -80,7 +80,20 @@ fn datasets<'py>(
             let name = name.str()?.to_string();
             Ok(entry(name.clone(), dataset(&value, &name, frames)?))
         });
-        Shape::Mapping(named.collect::<PyResult<_>>()?)
+        let named = named.collect::<PyResult<Vec<_>>>()?;
+        if takes() == Some(Takes::Assignment) {
+            Shape::Mapping(named)
+        } else if named
+            .iter()
+            .all(|own| frames.iter().any(|frame| own.value.text("").is_ok_and(|text| text == frame.location)))
+        {
+            // Each frame bears its name.
+            Shape::List(named.into_iter().map(|own| own.value).collect())
+        } else {
+            return Err(PyTypeError::new_err(format!(
+                "in a dict for `{name}` each must be a frame: give files in a list"
+            )));
+        }
     } else if is_list && !value.is_empty()? && value.get_item(0)?.cast::<PyMapping>().is_err() && takes_several() {
         let numbered = |(item, number): (PyResult<_>, u32)| dataset(&item?, &format!("{name}{number}"), frames);
         Shape::List(value.try_iter()?.zip(1..).map(numbered).collect::<PyResult<_>>()?)

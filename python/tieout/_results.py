@@ -273,7 +273,9 @@ class WithFiles(Report):
         """The rows that were written for one table, as Arrow."""
         if name not in (files := self._files()):
             raise KeyError(f"there is no table {name!r} among {list(files)}")
-        return Table(self._outcome.file(files[name]))
+        if files[name].endswith(".parquet"):
+            return Table(self._outcome.file(files[name]))
+        return Table(_native.run(["sql"], {"query": "select * from t", "table": {"t": files[name]}}).table("out"))
 
     @property
     def table(self) -> Table:
