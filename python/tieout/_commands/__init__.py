@@ -8,6 +8,7 @@ from ._history import history
 from ._manifest_verify import manifest_verify
 from ._manifest_write import manifest_write
 from ._profile import profile
+from ._sample import sample
 from ._sql import sql
 from ._test import test
 from ._totals import totals
@@ -22,6 +23,7 @@ __all__ = [
     "manifest_verify",
     "manifest_write",
     "profile",
+    "sample",
     "sql",
     "test",
     "totals",
