@@ -24,12 +24,13 @@ const MOST_BYTES: usize = 16 << 20;
 struct Execute {
     database: String,
     statements: Statements,
+    variables: Variables,
     is_shared: bool,
 }
 
 enum Statements {
     Given(String),
-    File(PathBuf, Variables),
+    File(PathBuf),
 }
 
 pub fn bind(node: &Node, binder: &Binder) -> Result<Box<dyn Action>> {
@@ -40,32 +41,46 @@ pub fn bind(node: &Node, binder: &Binder) -> Result<Box<dyn Action>> {
     if address.contains('#') {
         return Err(Error::new("statements run on a whole database").help("leave out the `#` and what follows it"));
     }
-    let backslashes = Dialect::of(&address)? == Dialect::Mysql;
+    Dialect::of(&address)?;
     let statements = match (fields.get("sql"), fields.get("file")) {
-        (Some(_), None) => {
-            Statements::Given(fields.needed("sql", |sql| binder.variables.sql(sql.text("SQL")?, backslashes))?)
-        }
-        (None, Some(file)) => Statements::File(binder.document(file, "SQL file")?.0, binder.variables.clone()),
+        (Some(_), None) => Statements::Given(fields.needed("sql", |sql| {
+            let written = sql.text("SQL")?;
+            binder.variables.sql(written, false).map(|_| written.to_owned())
+        })?),
+        (None, Some(file)) => Statements::File(binder.document(file, "SQL file")?.0),
         _ => return Err(Error::new("`execute` takes one of `sql` and `file`")),
     };
-    Ok(Box::new(Execute { database, statements, is_shared }))
+    Ok(Box::new(Execute { database, statements, variables: binder.variables.clone(), is_shared }))
 }
 
 impl Action for Execute {
     fn run(&self, run: &mut Run) -> Result<Vec<StepReport>> {
         let address = run.session.resolve(&self.database)?;
-        let statements = match &self.statements {
+        let written = match &self.statements {
             Statements::Given(sql) => sql.clone(),
-            Statements::File(path, variables) => {
-                variables.sql(&tieout::yaml::read(path)?, Dialect::of(&address)? == Dialect::Mysql)?
-            }
+            Statements::File(path) => tieout::yaml::read(path)?,
         };
+        let statements = self.variables.sql(&written, backslashes_escape(&address, run)?)?;
         execute(&address, &statements, run.context()).map(|()| vec![judged(Vec::new())])
     }
 
     fn reach(&self) -> Reach {
         if self.is_shared { Reach::Others } else { Reach::Test }
     }
+}
+
+/// Whether a backslash in a text is an escape. It is in MySQL, unless the server is set otherwise.
+fn backslashes_escape(address: &str, run: &Run) -> Result<bool> {
+    const ASK: &str = "select 1 as escapes from dual where @@global.sql_mode not like '%NO_BACKSLASH_ESCAPES%'";
+    let mut escapes = false;
+    if Dialect::of(address)? == Dialect::Mysql {
+        let answer = tieout_connect::connect(address, run.context())?.query(ASK, &Default::default(), run.context())?;
+        in_order(&*answer, ScanRequest::all(&*answer, run.context()), |batch| {
+            escapes |= !batch.is_empty();
+            Ok(true)
+        })?;
+    }
+    Ok(escapes)
 }
 
 /// Makes `rows` the only rows of a table, which is made if it is not there.

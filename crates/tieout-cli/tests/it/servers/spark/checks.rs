@@ -64,7 +64,7 @@ fn each_kind_of_rule_gives_the_same_counts() {
     let checks = report["checks"].as_array().unwrap();
     assert_eq!(checks.iter().filter(|check| check["verdict"] == "error").count(), 2, "{report}");
     assert!(checks.iter().all(|check| check["failed_rows"].as_u64().unwrap_or(0).min(20) as usize
-        <= check["examples"].as_array().unwrap().len()));
+        <= check["examples"].as_array().map_or(0, Vec::len)));
 
     twin.sandbox.write("few.yml", "columns: {id: {unique: true}, word: {required: true}}\nchecks: [{rows: {max: 1}}]");
     twin.here("check @t.parquet ./few.yml --breaks ./wanted");

@@ -284,12 +284,14 @@ datasets:
       - [ID, Note, day, price, fine, at]
       - [1, "${note}'); drop table known; --", 2024-03-31, 1.50, true, 2024-03-31 02:30:00.25]
       - [2, é, '', '', false, '']
+  typed: {sql: "select * from given"}
   few: {sql: "select id, note, day from given"}
 tests:
   - name: fills
     steps:
       - write: {data: db#fresh, from: given}
-      - diff: {source: given, target: db#fresh}
+      - diff: {source: given, target: db#fresh, ignore: fine}
+      - diff: {source: typed, target: db#fresh}
       - write: {data: db#known, from: few}
       - diff: {source: few, target: db#known}
       - execute: {database: db, sql: "delete from known where id = 1; update known set note = '${note}'"}
