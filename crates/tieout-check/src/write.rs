@@ -122,7 +122,7 @@ fn write_rows(
     let sets =
         outcomes.iter().enumerate().filter_map(|(at, outcome)| Some((at, outcome.as_ref().ok()?.failed_rows()?)));
     let (sets, dataset): (Vec<_>, _) = (sets.collect(), &*run.data.dataset);
-    if sets.is_empty() {
+    if sets.iter().all(|set| set.1.iter().next().is_none()) {
         return Ok(());
     }
     let all = union(sets.iter().map(|set| set.1), end);
