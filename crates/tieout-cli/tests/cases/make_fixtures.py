@@ -1,12 +1,12 @@
 """Write the Parquet fixture of each side that has `sql`, unless it is up to date, and remove those of no case."""
 
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+import tomllib
 
 CASES = Path(__file__).parent
 FIXTURES = CASES / "fixtures"
