@@ -13,6 +13,7 @@ mod errors;
 mod folders;
 mod formats;
 mod generate;
+mod hunt;
 mod json;
 mod manifest;
 mod manual;
