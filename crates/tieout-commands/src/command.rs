@@ -83,12 +83,12 @@ impl Command {
     pub fn sql(&self) -> Vec<&str> {
         match self {
             Command::Diff(args) => args.filters(),
-            Command::Profile(args) => args.filter.as_deref().into_iter().collect(),
+            Command::Profile(args) => args.scope.filter.as_deref().into_iter().collect(),
             Command::Totals(args) => args.filters(),
             Command::Manifest(_) => Vec::new(),
             Command::Check(args) => args.filter.as_deref().into_iter().collect(),
             Command::Dedupe(_) => Vec::new(),
-            Command::Sample(args) => args.filter.as_deref().into_iter().collect(),
+            Command::Sample(args) => args.scope.filter.as_deref().into_iter().collect(),
             Command::Generate(_) => Vec::new(),
             Command::Sql(args) => vec![&args.query],
         }

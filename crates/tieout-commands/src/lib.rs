@@ -11,6 +11,7 @@ mod grammar;
 mod manifest;
 mod profile;
 mod sample;
+mod scope;
 mod shared;
 mod sides;
 mod table;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tieout::{Error, PseudonymKey, Result, RuleSource, SampleRequest, names};
 
+use crate::scope::Scope;
 use crate::words::{columns, data};
 
 const EXAMPLES: &str = "Examples:
@@ -12,7 +13,7 @@ const EXAMPLES: &str = "Examples:
   tieout sample exports/*.csv --rules rules/ --out fixtures --update";
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_args = for_a_sample)]
 pub struct SampleArgs {
     /// The tables, or a whole database
     #[arg(required = true)]
@@ -41,21 +42,18 @@ pub struct SampleArgs {
     /// Sample these tables of a database, a folder or a workbook: * is all, and !NAME leaves one out
     #[arg(long, value_name = "NAMES")]
     tables: Vec<String>,
-    /// Cover only these columns. All are written
-    #[arg(long, value_name = "COLS")]
-    columns: Vec<String>,
-    /// Do not cover these columns
-    #[arg(long, value_name = "COLS")]
-    ignore: Vec<String>,
-    /// Sample only the rows of the one table for which this condition is true
-    #[arg(long = "where", value_name = "SQL")]
-    pub filter: Option<String>,
-    /// Pass when there are no rows
-    #[arg(long)]
-    allow_empty: bool,
-    /// Set a reading option, as for diff
-    #[arg(long, value_name = "NAME=VALUE")]
-    read: Vec<String>,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+/// Says what the options of a [`Scope`] mean here.
+fn for_a_sample(option: clap::Arg) -> clap::Arg {
+    match option.get_long() {
+        Some("columns") => option.help("Cover only these columns. All are written"),
+        Some("ignore") => option.help("Do not cover these columns"),
+        Some("where") => option.help("Sample only the rows of the one table for which this condition is true"),
+        _ => option,
+    }
 }
 
 /// The table and the file of one `--rules`.
@@ -71,18 +69,19 @@ impl SampleArgs {
     }
 
     pub fn request(&self) -> Result<SampleRequest> {
-        let all = self.data.iter().map(|location| data(location, &self.read)).collect::<Result<Vec<_>>>()?;
+        let all = self.data.iter().map(|location| data(location, &self.scope.read)).collect::<Result<Vec<_>>>()?;
         let mut request = SampleRequest::new(all, &self.out);
         match &mut request.data[..] {
-            [only] => only.filter.clone_from(&self.filter),
-            _ if self.filter.is_some() => return Err(Error::new("--where is for one table")),
+            [only] => only.filter.clone_from(&self.scope.filter),
+            _ if self.scope.filter.is_some() => return Err(Error::new("--where is for one table")),
             _ => {}
         }
         let source = |text: &String| rules(text).map(|(table, path)| (table, RuleSource::from(path)));
         request.rules = self.rules.iter().map(source).collect::<Result<_>>()?;
         (request.strength, request.rows, request.queries) = (self.strength, self.rows, self.queries.clone());
-        (request.update, request.allow_empty, request.tables) = (self.update, self.allow_empty, columns(&self.tables)?);
-        (request.columns, request.ignore) = (columns(&self.columns)?, columns(&self.ignore)?);
+        (request.update, request.allow_empty, request.tables) =
+            (self.update, self.scope.allow_empty, columns(&self.tables)?);
+        (request.columns, request.ignore) = self.scope.columns()?;
         request.pseudonymize = columns(&self.pseudonymize)?;
         request.pseudonym_key = std::env::var(PseudonymKey::VARIABLE).ok().map(PseudonymKey);
         Ok(request)
