@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tieout_check::Source;
+use tieout_check::{Column, Source};
 use tieout_dataset::{Batch, Context, Dataset, ScanRequest, for_each_batch};
-use tieout_model::{Result, Side, Sides};
+use tieout_files::write::as_text;
+use tieout_model::{Result, Side, Sides, ValueType};
+use tieout_values::column::{Kind, undeclared};
 
 use crate::key::Key;
 use crate::pseudonym::Pseudonyms;
@@ -21,16 +23,26 @@ pub fn find_again(
     context: &Context,
 ) -> Result<(Vec<u64>, u64)> {
     let (today, earlier) = (&table.source, Source::new(earlier)?);
+    let partner =
+        |column: usize| Some(earlier.whole(earlier.names.iter().position(|name| *name == today.names[column])?));
+    // Most formats hold a column of several kinds as its text.
+    let was_spelt = |&column: &usize| {
+        Kind::of(&today.whole(column).field) == Kind::Mixed
+            && partner(column).is_some_and(|it| Kind::of(&it.field).is_text())
+    };
+    let spelt = Vec::from_iter((0..today.names.len()).filter(was_spelt));
     let key_without = |left_out: &[usize]| {
         let columns = (0..today.names.len()).filter(|column| !left_out.contains(column));
         let pair = |column: usize| {
-            Some((
-                today.whole(column),
-                earlier.whole(earlier.names.iter().position(|name| *name == today.names[column])?),
-            ))
+            let mut own = today.whole(column);
+            if spelt.contains(&column) {
+                own.field = undeclared(own.field.name());
+            }
+            Some((own, partner(column)?))
         };
         let (source, target) = columns.filter_map(pair).unzip();
-        Key::new(Sides { source: today, target: &earlier }, Sides { source, target }, |_| None, context)
+        let type_of = |own: &Column| spelt.contains(&own.index).then_some(ValueType::Text);
+        Key::new(Sides { source: today, target: &earlier }, Sides { source, target }, type_of, context)
     };
     // Pseudonyms are slow to make, so the other columns sift the rows first.
     let (plain, whole) = (key_without(&table.hidden)?, key_without(&table.masked)?);
@@ -55,14 +67,21 @@ pub fn find_again(
     let columns = crate::indices(&whole.columns.source);
     let start =
         || ([&plain, &whole].map(|key| key.printers(Side::Source, &columns)), HashMap::<u128, Vec<u64>>::default());
+    let as_written = |batch: &Batch| {
+        let mut batch = batch.clone();
+        for (array, &column) in batch.columns.iter_mut().zip(&columns).filter(|own| spelt.contains(own.1)) {
+            *array = Arc::new(as_text(array, today.dataset.schema().field(column)));
+        }
+        batch
+    };
     context.progress().begin("finding the earlier rows", today.dataset.size().rows);
     let scan = vec![(&*today.dataset, ScanRequest::new(columns.iter().copied(), context))];
     let found = for_each_batch(scan, start, |([plain, whole], found), _, batch: Batch| {
         let batch = batch.without_blank()?;
-        let rows = (0..).zip(plain.prints(&batch)?).filter(|(_, key)| likely.contains_key(&key.print));
+        let rows = (0..).zip(plain.prints(&as_written(&batch))?).filter(|(_, key)| likely.contains_key(&key.print));
         let mut batch = batch.take(&rows.map(|row| row.0).collect::<Vec<u32>>())?;
         pseudonyms.iter().try_for_each(|pseudonyms| pseudonyms.apply(table, &columns, &mut batch.columns))?;
-        for key in whole.prints(&batch)? {
+        for key in whole.prints(&as_written(&batch))? {
             // A thread meets rows in order, so the first that it finds are the earliest.
             if copies.get(&key.print).is_some_and(|&copies| copies > found.get(&key.print).map_or(0, Vec::len)) {
                 found.entry(key.print).or_default().push(key.position);

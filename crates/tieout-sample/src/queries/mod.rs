@@ -96,7 +96,8 @@ fn read(path: &Path) -> Result<Vec<Query>> {
     if is_malformed {
         return Err(unreadable(path, "it is not UTF-8 text".to_owned()));
     }
-    let all = statements(&text)?;
+    // Only a line feed ends a comment, which would otherwise swallow every query after it.
+    let all = statements(&text.replace("\r\n", "\n").replace('\r', "\n"))?;
     let name = |number: usize| {
         if all.len() == 1 { path.display().to_string() } else { format!("{} ({number})", path.display()) }
     };

@@ -223,3 +223,12 @@ fn an_update_keeps_what_is_still_there_and_adds_what_is_new() {
     assert!(second.lines().count() <= first.lines().count() + 2);
     check(&model(&sandbox, "out/_model/t.yml"), &Rows::read(&sandbox, "t.csv"), &Rows::read(&sandbox, "out/t.csv"), 2);
 }
+
+#[test]
+fn an_update_finds_its_rows_again_in_any_format() {
+    for name in ["same.ods", "same.xls", "same.xlsx", "same.orc", "same.null.avro", "same.xml", "same.jsonl"] {
+        let (sandbox, path) = (Sandbox::new(), crate::formats::files("awkward", name).remove(0));
+        let reports = ["", "--update"].map(|flag| sample(&sandbox, &format!("'{}' --out out {flag}", path.display())));
+        assert_eq!(reports[1]["sampled"][0]["rows_gone"], 0, "{name}");
+    }
+}

@@ -148,3 +148,13 @@ fn a_query_that_cannot_be_served_is_told() {
         assert!(error.contains(words) && error.contains("bad.sql"), "{error}");
     }
 }
+
+#[test]
+fn a_comment_ends_with_its_line_however_lines_end() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "n\n1\n2\n");
+    for end in ["\n", "\r\n", "\r"] {
+        sandbox.write("q.sql", ["\u{feff}select n from t;", "-- and", "select n from t where n > 1;"].join(end));
+        assert_eq!(sample(&sandbox, "t.csv --for q.sql --out out")["queries"].as_array().unwrap().len(), 2, "{end:?}");
+    }
+}
