@@ -39,10 +39,17 @@ pub fn execute(address: &str, statements: &str) -> Result<()> {
     let execute = || -> std::result::Result<(), Box<dyn std::error::Error>> {
         let path = std::path::absolute(path_in(address))?;
         path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        Ok(Connection::open(path)?.execute_batch(statements)?)
+        let connection = Connection::open(path)?;
+        // Only this file is known to be one that may be changed. Others can be attached to be read.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_ATTACH_WRITE, false)?;
+        Ok(connection.execute_batch(statements)?)
     };
     execute().map_err(|error| match error.downcast_ref() {
         Some(rusqlite::Error::SqlInputError { msg, .. }) => Error::new(format!("SQLite says: {msg}")),
+        Some(cause) if matches!(cause.sqlite_error_code(), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) => {
+            Error::new(format!("SQLite says: {cause}"))
+                .help("check that you may write the file; one that is attached must be there, and is only read")
+        }
         _ => Error::new(format!("SQLite says: {error}")),
     })
 }

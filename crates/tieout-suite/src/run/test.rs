@@ -108,6 +108,7 @@ impl<'a> Running<'a> {
         let parts = catch_unwind(work).unwrap_or_else(|_| Err(Error::internal("a panic")));
         let mut parts = parts.unwrap_or_else(|error| vec![stopped(&error)]);
         let elapsed = started.elapsed().as_secs_f64() / parts.len() as f64;
+        self.run.seek_mask();
         if step.expects_failure {
             parts = vec![inverted(parts)];
         }
@@ -143,6 +144,17 @@ impl<'a> Running<'a> {
             if name == metric::SECONDS { Some(part.seconds) } else { part.metrics.get(name).copied() }
         };
         let parts = &mut self.steps[first..];
+        let is_masked = |part: &StepReport| match &part.findings {
+            Some(Findings::Sql(sql)) => {
+                let mut cells = sql.columns.iter().zip(sql.rows.iter().flatten());
+                cells.any(|(column, cell)| column == name && cell.as_deref() == Some(tieout::MASKED))
+            }
+            _ => false,
+        };
+        if parts.iter().any(|part| value(part).is_none() && is_masked(part)) {
+            let error = format!("the mask hides `{name}`, so it cannot be kept in the history and held to the usual");
+            return Err(Error::new(error).help("measure it in a query that names no masked column, or mask less"));
+        }
         if parts.iter().all(|part| value(part).is_none() && part.verdict <= Some(Verdict::Warn)) {
             let known = parts.iter().flat_map(|part| part.metrics.keys()).map(String::as_str).chain([metric::SECONDS]);
             return Err(Error::new(format!("this step has not measured `{name}`")).help(names::suggest(name, known)));

@@ -88,7 +88,12 @@ pub fn bind(words: &[&str], node: &Node, binder: &Binder) -> Result<Box<dyn Acti
             outputs.iter().try_for_each(|out| refuse_inputs(&binder.path(out)?, [location.as_str()]))?;
         }
     }
-    let reach = if !outputs.is_empty() || words == ["manifest", "write"] { Reach::Test } else { Reach::Nothing };
+    let mut reach = Reach::Nothing;
+    for name in OUTPUTS.into_iter().chain((words == ["manifest", "write"]).then_some("manifest")) {
+        if let Some(is_shared) = fields.read(name, |out| binder.may_change(&binder.path(out)?.to_string_lossy()))? {
+            reach = reach.max(if is_shared { Reach::Others } else { Reach::Test });
+        }
+    }
     let (settings, allows_extra_rows) = (call.shared.settings()?, fields.is_on("allow-extra-rows")?);
     Ok(Box::new(Commanded { call, settings, work, allows_extra_rows, reach }))
 }

@@ -60,7 +60,10 @@ impl Action for Execute {
             Statements::Given(sql) => sql.clone(),
             Statements::File(path) => tieout::yaml::read(path)?,
         };
-        let statements = self.variables.sql(&written, backslashes_escape(&address, run)?)?;
+        let mut statements = self.variables.sql(&written, false)?;
+        if statements.contains('\\') && backslashes_escape(&address, run)? {
+            statements = self.variables.sql(&written, true)?;
+        }
         execute(&address, &statements, run.context()).map(|()| vec![judged(Vec::new())])
     }
 

@@ -131,6 +131,18 @@ impl Run<'_> {
         self.session.masking(hidden)
     }
 
+    /// Looks for the mask's names in the tables of the step's queries, since no step need name those itself.
+    pub fn seek_mask(&self) {
+        let tables = self.sources.all.iter().flat_map(|source| match &*source.1 {
+            Source::Query { tables, .. } => &tables[..],
+            _ => &[],
+        });
+        let is_sought = || self.mask.names.iter().any(|name| !lock(&self.mask.found).contains(name));
+        for dataset in tables.take_while(|_| is_sought()).filter_map(|table| self.open(&table.1).ok()) {
+            self.hiding([(&*dataset, false)]);
+        }
+    }
+
     /// The diff of two datasets that the step has made itself.
     pub fn compare(&self, request: &tieout::DiffRequest, sides: tieout::Sides<Arc<dyn Dataset>>) -> Result<StepReport> {
         let session = self.hiding(sides.iter().map(|side| (&**side, false)));
