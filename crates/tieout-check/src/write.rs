@@ -107,7 +107,7 @@ impl Files {
             }
             None => {}
         }
-        outputs.into_iter().try_for_each(Output::commit)
+        Output::commit_all(outputs)
     }
 }
 

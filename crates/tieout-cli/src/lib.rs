@@ -19,6 +19,9 @@ pub use crate::args::{Args, Command};
 pub fn main(words: &[OsString]) -> u8 {
     // A panic is caught and reported as an error, with exit status 2.
     std::panic::set_hook(Box::new(|_| {}));
+    #[cfg(unix)]
+    tieout_jobs::fail_cleanly_at_limits();
+    tieout_jobs::on_interrupt(tieout::abandon_drafts);
     tieout::on_first_cluster(|| tieout_jobs::on_interrupt(tieout::leave_clusters));
     let args = match Args::try_parse_from(words) {
         Ok(args) => args,

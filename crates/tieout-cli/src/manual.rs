@@ -1,6 +1,6 @@
 //! Shell completions and man pages, made from the declarations of the flags.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use clap_complete::Shell;
@@ -43,11 +43,19 @@ impl Manual {
         match self {
             Manual::Completions { shell } => clap_complete::generate(*shell, &mut command, "tieout", &mut text),
             Manual::Man { out: None } => clap_mangen::Man::new(command).render(&mut text).map_err(Error::internal)?,
-            Manual::Man { out: Some(folder) } => {
-                let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
-                written.map_err(|error| Error::new(format!("cannot write: {error}")).in_file(folder.display()))?;
-            }
+            Manual::Man { out: Some(folder) } => write_pages(command, folder).map_err(|error| {
+                Error::new(format!("cannot write to {}: {error}", folder.display()))
+                    .help("check that the disk has room and that you may write there")
+            })?,
         }
         String::from_utf8(text).map_err(Error::internal)
     }
+}
+
+/// No page is in its place until all are whole.
+fn write_pages(command: clap::Command, folder: &Path) -> std::io::Result<()> {
+    let drafts = tieout::Aside::folder(folder, ".tieout-")?;
+    clap_mangen::generate_to(command, drafts.path())?;
+    let pages = std::fs::read_dir(drafts.path())?.collect::<std::io::Result<Vec<_>>>()?;
+    pages.iter().try_for_each(|page| std::fs::rename(page.path(), folder.join(page.file_name())))
 }

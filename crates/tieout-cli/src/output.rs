@@ -19,11 +19,7 @@ pub fn print(report: &Report, format: OutputFormat) -> u8 {
     };
     match stdout().write_all(document.as_bytes()).and_then(|()| stdout().flush()) {
         // A reader such as `head` that has seen enough does not change the verdict.
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            let error =
-                Error::new(format!("cannot write to standard output: {error}")).help("check that its disk has room");
-            print(&Report::error(report.kind, &error), OutputFormat::Text)
-        }
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => cannot_print(report.kind, &error),
         _ => report.verdict.exit_code(),
     }
 }
@@ -31,12 +27,18 @@ pub fn print(report: &Report, format: OutputFormat) -> u8 {
 /// Prints the text of a command that has no report, or else its error, and gives the exit status.
 pub fn say(text: tieout::Result<String>, kind: ReportKind, format: OutputFormat) -> u8 {
     match text {
-        Ok(text) => match stdout().write_all(text.as_bytes()) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => 2,
+        Ok(text) => match stdout().write_all(text.as_bytes()).and_then(|()| stdout().flush()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => cannot_print(kind, &error),
             _ => 0,
         },
         Err(error) => print(&Report::error(kind, &error), format),
     }
+}
+
+fn cannot_print(kind: ReportKind, error: &std::io::Error) -> u8 {
+    let error = Error::new(format!("cannot write to standard output: {error}")).help("check that its disk has room");
+    let _ = stderr().write_all(render::errors(&Report::error(kind, &error), style(&stderr())).as_bytes());
+    2
 }
 
 fn style(stream: &impl IsTerminal) -> TextStyle {

@@ -89,6 +89,7 @@ impl TestArgs {
 
     pub fn run(&self, session: &Session, ended: &(dyn Fn(&TestReport) + Sync)) -> Result<Report> {
         let cucumber = self.cucumber_json.as_deref().map(tieout::ReportFile::cucumber).transpose()?;
+        cucumber.iter().for_each(|file| file.withdraw(tieout::ReportKind::Test));
         let result = self.request().and_then(|request| tieout_suite::test(&request, session, ended));
         if let Some(file) = &cucumber {
             let stopped = result.as_ref().err().map(|error| Report::error(tieout::ReportKind::Test, error));

@@ -89,6 +89,8 @@ impl Shared {
             Ok(files) => files,
             Err(error) => return failed(error),
         };
+        // A query may read an earlier report, and has no verdict of its own.
+        files.iter().filter(|_| kind != ReportKind::Sql).for_each(|file| file.withdraw(kind));
         let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::internal("a panic")));
         let mut report = result.unwrap_or_else(failed);
         if let Err(error) = files.iter().try_for_each(|file| session.save(&report, file)) {

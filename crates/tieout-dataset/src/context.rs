@@ -123,8 +123,20 @@ pub(crate) fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
     panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic")
 }
 
-/// The memory of the machine, or of the container where that is less.
+/// The memory of the machine, or what the container or the process may have where that is less.
 fn memory_allowed() -> u64 {
+    /// The program itself and its threads' stacks count against `ulimit -v` too.
+    const PROGRAM: u64 = 512 << 20;
+    let limits = std::fs::read_to_string("/proc/self/limits").unwrap_or_default();
+    let cap = |line: &str| {
+        let rest = line.strip_prefix("Max address space").or(line.strip_prefix("Max data size"))?;
+        rest.split_whitespace().next()?.parse::<u64>().ok()
+    };
+    limits.lines().filter_map(cap).map(|cap| cap.saturating_sub(PROGRAM).max(cap / 8)).fold(memory_there(), u64::min)
+}
+
+/// The memory of the machine, or of the container where that is less.
+fn memory_there() -> u64 {
     const UNKNOWN: u64 = 4 << 30;
     let memory = sysinfo::RefreshKind::nothing().with_memory(sysinfo::MemoryRefreshKind::nothing().with_ram());
     let system = sysinfo::System::new_with_specifics(memory).ok().filter(|system| system.total_memory() > 0);

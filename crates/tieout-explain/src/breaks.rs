@@ -34,7 +34,7 @@ pub fn write(case: &Case, causes: &[Explained], folder: &Path) -> Result<()> {
             Error::new(format!("cannot remove an earlier delta: {error}")).in_file(delta_path.display())
         })?;
     }
-    outputs.into_iter().try_for_each(Output::commit)
+    Output::commit_all(outputs)
 }
 
 /// How the cells of one column are written.

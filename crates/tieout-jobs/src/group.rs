@@ -1,10 +1,16 @@
 //! A job's process group.
 
 use std::process::Command;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
+
+use tieout_dataset::storage::lock;
 
 /// How long a group has to end by itself once it is asked to.
 const GRACE: Duration = Duration::from_secs(3);
+
+/// The groups that may still run.
+static LIVE: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
 /// A job's process and all that it started. Dropping this ends those that still run.
 #[derive(Debug)]
@@ -31,24 +37,32 @@ impl Group {
     }
 
     pub(crate) fn led_by(id: u32) -> Self {
+        lock(&LIVE).push(id);
         Self { id: Some(id) }
+    }
+
+    /// Sends them `signal`, and forgets the group unless some may still run.
+    fn signal(&mut self, signal: Signal) {
+        if let Some(id) = self.id.take_if(|id| !send(*id, signal) || matches!(signal, Signal::Kill)) {
+            lock(&LIVE).retain(|other| *other != id);
+        }
     }
 
     /// Whether any of its processes is still there.
     pub fn is_alive(&mut self) -> bool {
-        self.id = self.id.filter(|&id| send(id, Signal::Probe));
+        self.signal(Signal::Probe);
         self.id.is_some()
     }
 
     /// Ends them at once, as a power cut would.
     pub(crate) fn kill(&mut self) {
-        self.id.take().map(|id| send(id, Signal::Kill));
+        self.signal(Signal::Kill);
     }
 
     /// Asks them to end, and kills those that have not within the grace.
     pub(crate) fn end(&mut self) {
         let asked = Instant::now();
-        self.id = self.id.filter(|&id| send(id, Signal::End));
+        self.signal(Signal::End);
         while self.is_alive() && asked.elapsed() < GRACE {
             std::thread::sleep(Duration::from_millis(2));
         }
@@ -60,6 +74,12 @@ impl Drop for Group {
     fn drop(&mut self) {
         self.end();
     }
+}
+
+/// Kills every job, since tieout is about to end and no signal to it reaches them.
+#[cfg(unix)]
+pub(crate) fn kill_all() {
+    lock(&LIVE).iter().for_each(|&id| _ = send(id, Signal::Kill));
 }
 
 /// Whether any process took the signal.

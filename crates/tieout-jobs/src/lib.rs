@@ -5,6 +5,8 @@
 
 mod group;
 mod interrupt;
+#[cfg(unix)]
+mod limits;
 mod memory;
 mod printed;
 mod process;
@@ -13,6 +15,8 @@ use std::path::PathBuf;
 
 pub use group::Group;
 pub use interrupt::{cancel_on_interrupt, on_interrupt};
+#[cfg(unix)]
+pub use limits::fail_cleanly_at_limits;
 pub use printed::Printed;
 pub use process::{Ending, Outcome, Process};
 

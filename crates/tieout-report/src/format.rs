@@ -1,8 +1,13 @@
 //! The kinds of report file.
 
+use std::io::{Read, Seek};
 use std::path::Path;
 
 use tieout_model::{Error, Report, Result};
+
+fn is_verdict(word: &str) -> bool {
+    ["PASS:", "WARN:", "FAIL:", "ERROR:"].contains(&word)
+}
 
 /// A kind of report file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,6 +38,26 @@ impl ReportFormat {
             Some("xlsx") => Ok(Self::Workbook),
             _ => Err(Error::new(format!("the name `{}` does not say which kind of report to write", path.display()))
                 .help("end it in .html, .htm, .xml (JUnit), .json, .md or .xlsx")),
+        }
+    }
+
+    /// Whether `file` is a report of this format, as far as its start shows.
+    pub fn wrote(self, mut file: impl Read + Seek) -> bool {
+        let mut start = Vec::new();
+        if self == Self::Workbook {
+            let Ok(mut book) = zip::ZipArchive::new(file) else { return false };
+            _ = book.by_name("docProps/core.xml").map(|about| about.take(2000).read_to_end(&mut start));
+        } else {
+            _ = file.by_ref().take(2000).read_to_end(&mut start);
+        }
+        let start = String::from_utf8_lossy(&start);
+        match self {
+            Self::Html => start.contains(r#"<meta name="generator" content="tieout">"#),
+            Self::Junit => start.contains(r#"<testsuites name="tieout""#),
+            Self::Json => start.starts_with("{\n  \"format_version\"") && start.contains("\n  \"verdict\""),
+            Self::Markdown => start.starts_with("### ") && start.split(' ').nth(2).is_some_and(is_verdict),
+            Self::Cucumber => start.starts_with('[') && start.contains(r#""elements": ["#),
+            Self::Workbook => start.contains("<dc:creator>tieout<"),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The report as an Excel workbook.
 
-use rust_xlsxwriter::{Format, FormatAlign, Workbook, Worksheet, XlsxError};
+use rust_xlsxwriter::{DocProperties, Format, FormatAlign, Workbook, Worksheet, XlsxError};
 use tieout_model::{Error, Report, Result, Side, Verdict};
 
 use crate::show::{Phrase, Piece, Room, Span, Style, line_width, plain};
@@ -19,6 +19,7 @@ pub fn workbook(report: &Report) -> Result<Vec<u8>> {
     let view = View::of(report);
     let write = || {
         let mut book = Workbook::new();
+        book.set_properties(&DocProperties::new().set_author("tieout"));
         write_summary(book.add_worksheet(), &view, report.verdict)?;
         for table in view.result.iter().chain(&view.listings).chain(&view.reference) {
             write_table(book.add_worksheet(), table)?;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Schema};
-use tempfile::TempDir;
 use tieout_connect::Choice;
 use tieout_dataset::{Context, Dataset, ScanRequest, arrow_error, in_order};
+use tieout_files::write::Aside;
 use tieout_model::location::shown;
 use tieout_model::{Error, Format, ReadOptions, Result};
 use tieout_sql::spark::{Attempt, MOST_BYTES_SENT, Stop, cannot, identifier, text};
@@ -144,6 +144,7 @@ pub fn send(cluster: &Arc<Cluster>, dataset: &dyn Dataset, context: &Context) ->
 }
 
 /// A folder for files on their way to a cluster.
-pub fn scratch() -> Result<TempDir> {
-    TempDir::new().map_err(|error| Error::new(format!("cannot make a temporary folder: {error}")))
+pub fn scratch() -> Result<Aside> {
+    Aside::folder(&std::env::temp_dir(), "tieout-")
+        .map_err(|error| Error::new(format!("cannot make a temporary folder: {error}")))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+use datafusion::execution::disk_manager::DiskManagerBuilder;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
@@ -14,6 +15,7 @@ use tieout_model::{Error, Result};
 
 use crate::error::Planned;
 use crate::rules;
+use crate::spill::Nameless;
 
 /// Planning recurses once for each operator of a long expression. Only the pages that are touched take memory.
 const STACK: usize = 256 << 20;
@@ -36,7 +38,7 @@ pub fn session(context: &Context) -> Planned<SessionState> {
 
     let runtime = RuntimeEnvBuilder::new()
         .with_memory_pool(Arc::new(FairSpillPool::new(pool)))
-        .with_max_temp_directory_size(u64::MAX)
+        .with_disk_manager_builder(DiskManagerBuilder::default().with_temp_file_factory(Arc::new(Nameless)))
         .build_arc()?;
     let builder = SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).with_default_features();
     Ok(rules::install(builder).build())
@@ -54,7 +56,10 @@ pub fn prefer_merge_joins(state: &mut SessionState) -> bool {
 ///
 /// It has a thread of its own, so that the caller may be inside another runtime, and a panic becomes an error.
 pub fn run<T: Send, F: Future<Output = Result<T>>>(context: &Context, start: impl FnOnce() -> F + Send) -> Result<T> {
-    let no_threads = |error| Error::new(format!("cannot start a thread: {error}"));
+    let no_threads = |error| {
+        Error::new(format!("cannot start a thread: {error}"))
+            .help("allow more memory or processes; `ulimit -a` shows the limits")
+    };
     let ((abort, registration), (running, ended)) = (AbortHandle::new_pair(), channel::<()>());
     let work = move || {
         let _running = running;

@@ -25,6 +25,7 @@ pub fn explain(error: &DataFusionError, data: Option<&str>) -> Error {
         DataFusionError::External(cause) => {
             cause.downcast_ref().cloned().unwrap_or_else(|| one_line(&cause.to_string()))
         }
+        DataFusionError::IoError(cause) => of_disk(cause),
         DataFusionError::SQL(cause, _) => malformed(cause),
         DataFusionError::SchemaError(cause, _) => about_names(cause, data),
         DataFusionError::ResourcesExhausted(_) => Error::new("the query needs more memory than the limit allows")
@@ -32,6 +33,7 @@ pub fn explain(error: &DataFusionError, data: Option<&str>) -> Error {
         DataFusionError::ArrowError(cause, _) => match &**cause {
             ArrowError::DivideByZero => Error::new("division by zero").help("write the divisor as nullif(divisor, 0)"),
             ArrowError::ArithmeticOverflow(_) => overflow(),
+            ArrowError::IoError(_, cause) => of_disk(cause),
             cause => one_line(&cause.to_string()),
         },
         DataFusionError::NotImplemented(what) if what.starts_with("Physical plan") && what.contains("<subquery>") => {
@@ -39,6 +41,11 @@ pub fn explain(error: &DataFusionError, data: Option<&str>) -> Error {
         }
         other => one_line(&other.message()),
     }
+}
+
+/// The error that a spill file has put inside `error`.
+fn of_disk(error: &std::io::Error) -> Error {
+    error.get_ref().and_then(|cause| cause.downcast_ref()).cloned().unwrap_or_else(|| one_line(&error.to_string()))
 }
 
 /// The error for a result that its type does not hold.

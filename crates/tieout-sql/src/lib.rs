@@ -20,6 +20,7 @@ mod scan;
 pub mod shape;
 pub mod shared;
 pub mod spark;
+mod spill;
 mod survey;
 mod syntax;
 mod table;

@@ -18,6 +18,7 @@ pub fn init(folder: &Path) -> Result<Vec<PathBuf>> {
             Error::new(format!("{} is there already", path.display())).help("name another folder, or move it away")
         );
     }
-    paths.iter().zip(FILES).try_for_each(|(path, (_, text))| Output::save(path, text.as_bytes()))?;
+    let outputs = paths.iter().zip(FILES).map(|(path, (_, text))| Output::holding(path, text.as_bytes()));
+    Output::commit_all(outputs.collect::<Result<_>>()?)?;
     Ok(paths.into())
 }

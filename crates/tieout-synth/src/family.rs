@@ -140,7 +140,7 @@ impl Family<'_> {
     fn data(&self, own: usize, file: &RuleFile, name: &str) -> Result<Result<Data, usize>> {
         let Some(member) = self.member(own, file, name) else { return file.dataset(name).map(Ok) };
         let Some(draft) = &self.drafts[member] else { return Ok(Err(member)) };
-        let mut data = Data::from(draft.output.draft());
+        let mut data = Data::from(draft.output.draft()?);
         data.filter = file.dataset(name).ok().and_then(|data| data.filter);
         Ok(Ok(data))
     }
@@ -224,7 +224,7 @@ impl Family<'_> {
             let made = names.filter(|name| names::loose(name) != "data" && self.member(index, file, name).is_some());
             let made = made.filter_map(|name| Some((self.data(index, file, &name).ok()?.ok()?, name)));
             let tables = made.map(|(data, name)| (name, data)).chain(file.tables.iter().cloned()).collect();
-            let request = self.check_request(draft.output.draft(), tables);
+            let request = self.check_request(draft.output.draft()?, tables);
             if let Some(Draft { findings, proven, .. }) = &mut self.drafts[index] {
                 verify::verify(file, request, proven, findings, self.open, self.context)?;
             }

@@ -67,11 +67,9 @@ pub fn generate(
 
     let mut report = GenerateReport::default();
     report.seed = request.seed;
-    for draft in family.drafts.into_iter().flatten() {
-        draft.output.commit()?;
-        report.generated.push(draft.findings);
-    }
-    Ok(report)
+    let outputs;
+    (outputs, report.generated) = family.drafts.into_iter().flatten().map(|own| (own.output, own.findings)).unzip();
+    tieout_files::write::Output::commit_all(outputs).map(|()| report)
 }
 
 fn tables(request: &GenerateRequest) -> Result<Vec<Table>> {

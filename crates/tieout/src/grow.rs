@@ -20,8 +20,8 @@ impl Session {
         };
         let rules = RuleFile::load(model)?;
         let declared = rules.rules.declared();
-        let scratch =
-            tempfile::tempdir().map_err(|error| Error::new(format!("cannot make a temporary folder: {error}")))?;
+        let scratch = crate::Aside::folder(&std::env::temp_dir(), "tieout-")
+            .map_err(|error| Error::new(format!("cannot make a temporary folder: {error}")))?;
         let mut few = request.clone();
         (few.out, few.rows) = (scratch.path().join("seeds.parquet"), Some(rows.min(SEEDS)));
         // What is true of the whole table need not be true of its first rows.

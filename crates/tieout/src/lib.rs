@@ -46,6 +46,7 @@ pub use tables::folder_name;
 pub use tieout_check::RuleFile;
 pub use tieout_dataset as dataset;
 pub use tieout_dataset::arrow;
+pub use tieout_files::write::{Aside, abandon_drafts};
 pub use tieout_model::*;
 pub use tieout_report as render;
 pub use tieout_spark::{on_first_session as on_first_cluster, release_all as leave_clusters};

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use tieout_files::write::refuse_inputs;
-use tieout_model::Result;
+use tieout_files::write::{Output, refuse_inputs};
+use tieout_model::{Error, Report, ReportKind, Result};
 use tieout_report::ReportFormat;
 
 /// A file for a report, whose name gives the format: `.html`, `.xml` for JUnit, `.json`, `.md` or `.xlsx`.
@@ -18,10 +18,7 @@ impl ReportFile {
     pub fn cucumber(path: &Path) -> Result<Self> {
         match ReportFormat::of_path(path) {
             Ok(ReportFormat::Json) => Ok(Self { path: path.to_owned(), format: ReportFormat::Cucumber }),
-            _ => {
-                Err(tieout_model::Error::new(format!("{} is not named as JSON", path.display()))
-                    .help("end it in .json"))
-            }
+            _ => Err(Error::new(format!("{} is not named as JSON", path.display())).help("end it in .json")),
         }
     }
 
@@ -29,5 +26,16 @@ impl ReportFile {
     pub fn new<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         refuse_inputs(path, inputs)?;
         Ok(Self { path: path.to_owned(), format: ReportFormat::of_path(path)? })
+    }
+
+    /// Puts an error in place of an earlier run's report, which would pass for this run's if this one were killed. Any
+    /// other file may yet turn out to be an input, and stays.
+    pub fn withdraw(&self, kind: ReportKind) {
+        if self.path.is_file() && std::fs::File::open(&self.path).is_ok_and(|file| self.format.wrote(file)) {
+            let error = Error::new("the run has not come to its end").help("it is still going, or it was killed");
+            let saved =
+                self.format.render(&Report::error(kind, &error)).and_then(|bytes| Output::save(&self.path, &bytes));
+            _ = saved.map_err(|_| std::fs::remove_file(&self.path));
+        }
     }
 }

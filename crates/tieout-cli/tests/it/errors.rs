@@ -6,7 +6,7 @@ use crate::support::{Run, Sandbox, for_seeds, tables};
 use crate::twin::{Format, Pair};
 
 /// Makes every write past the first 512 bytes of a file fail, as on a full disk.
-const FULL_DISK: &str = "trap '' XFSZ; ulimit -f 1;";
+const FULL_DISK: &str = "ulimit -f 1;";
 
 /// Two files of 20,000 rows, all of which differ.
 fn sandbox() -> Sandbox {

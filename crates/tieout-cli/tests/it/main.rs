@@ -10,6 +10,7 @@ mod connectors;
 mod contracts;
 mod delta;
 mod errors;
+mod failures;
 mod folders;
 mod formats;
 mod generate;

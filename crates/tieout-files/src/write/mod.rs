@@ -1,5 +1,6 @@
 //! Writing files: whole or not at all, and never over an input.
 
+mod aside;
 mod group;
 mod output;
 mod parquet;
@@ -8,6 +9,7 @@ mod sheet;
 mod table;
 mod text;
 
+pub use aside::{Aside, abandon_drafts};
 pub use output::{Output, refuse_inputs};
 pub use parts::Part;
 pub use table::{TableWriter, as_text};

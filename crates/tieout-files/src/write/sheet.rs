@@ -3,7 +3,7 @@
 //! A value that a spreadsheet's numbers or dates would change is written as text. No cell is ever a formula.
 
 use std::fmt::Write as _;
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::Field;
@@ -101,9 +101,35 @@ fn too_much(what: String) -> Error {
     Error::new(what).help("write .parquet or .csv instead")
 }
 
+/// A file that fails only once. An archive that is dropped writes its end, and would print a second failure.
+struct Quiet {
+    output: Output,
+    has_failed: bool,
+}
+
+impl Write for Quiet {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.has_failed {
+            true => self.seek(SeekFrom::Current(bytes.len() as i64)).map(drop),
+            false => self.output.write_all(bytes).inspect_err(|_| self.has_failed = true),
+        }
+        .map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.output.flush()
+    }
+}
+
+impl Seek for Quiet {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.output.seek(to)
+    }
+}
+
 /// A workbook that is being written.
 pub struct SheetWriter {
-    archive: ZipWriter<Output>,
+    archive: ZipWriter<Quiet>,
     /// The letters of each column.
     letters: Vec<String>,
     rows: u32,
@@ -117,7 +143,8 @@ impl SheetWriter {
             return Err(too_much(format!("a sheet holds no more than {} columns", count(MAX_COLUMNS as u64))));
         }
         let letters = (0..fields.len()).map(|column| address(0, column).trim_end_matches('1').to_owned()).collect();
-        let mut sheet = Self { archive: ZipWriter::new(output), letters, rows: 0, xml: String::new() };
+        let mut sheet =
+            Self { archive: ZipWriter::new(Quiet { output, has_failed: false }), letters, rows: 0, xml: String::new() };
         let frozen = r#"<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>"#;
         let view = format!(r#"<sheetViews><sheetView workbookViewId="0">{frozen}</sheetView></sheetViews>"#);
         _ = write!(sheet.xml, r#"{PROLOGUE}<worksheet xmlns="{MAIN}">{view}<cols>"#);
@@ -155,7 +182,8 @@ impl SheetWriter {
     pub fn finish(mut self) -> io::Result<Output> {
         self.xml.push_str("</sheetData></worksheet>");
         self.flush()?;
-        Ok(self.archive.finish()?)
+        let Quiet { output, has_failed } = self.archive.finish()?;
+        if has_failed { Err(io::ErrorKind::WriteZero.into()) } else { Ok(output) }
     }
 
     fn row<'a>(&mut self, values: impl Iterator<Item = Value<'a>>, fields: &[Field]) -> Result<()> {

@@ -25,6 +25,7 @@ pub fn html(report: &Report) -> Result<String> {
 <html lang="en">
 <head>
 <meta charset="utf-8">
+<meta name="generator" content="tieout">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <title>{verdict}: {title}</title>

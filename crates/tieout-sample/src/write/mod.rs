@@ -8,9 +8,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringArray};
 use arrow::datatypes::{DataType, Field};
-use tempfile::TempDir;
 use tieout_dataset::{Batch, Context, RowSet, ScanRequest, in_order};
-use tieout_files::write::{TableWriter, refuse_inputs};
+use tieout_files::write::{Aside, TableWriter, refuse_inputs};
 use tieout_model::{Error, MASKED, Result};
 
 pub use self::layout::Layout;
@@ -28,7 +27,7 @@ fn cannot_write(path: &Path, cause: impl std::fmt::Display) -> Error {
 pub struct Stage<'a> {
     out: &'a Path,
     inputs: Vec<String>,
-    folder: TempDir,
+    folder: Aside,
     /// Each file as it is staged, and its place.
     files: Vec<(PathBuf, PathBuf)>,
 }
@@ -36,9 +35,8 @@ pub struct Stage<'a> {
 impl<'a> Stage<'a> {
     /// No file may replace one of the `inputs`.
     pub fn new(out: &'a Path, inputs: Vec<String>) -> Result<Self> {
-        let make =
-            || std::fs::create_dir_all(out).and_then(|()| tempfile::Builder::new().prefix(".tieout-").tempdir_in(out));
-        Ok(Self { out, inputs, folder: make().map_err(|error| cannot_write(out, error))?, files: Vec::new() })
+        let folder = Aside::folder(out, ".tieout-").map_err(|error| cannot_write(out, error))?;
+        Ok(Self { out, inputs, folder, files: Vec::new() })
     }
 
     /// Where to write the file that is to be at `path`. Its own name has this `ending`.

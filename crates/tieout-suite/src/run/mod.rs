@@ -11,6 +11,7 @@ use tieout::dataset::storage::lock;
 use tieout::{
     Error, Findings, History, Report, ReportKind, Result, Session, TestReport, TestRequest, TestsReport, Verdict,
 };
+use tieout_files::write::Aside;
 use tieout_history::{DEFAULT_FILE, Store};
 
 use self::test::Running;
@@ -60,12 +61,12 @@ pub fn all(
             Store::create(DEFAULT_FILE.as_ref()).inspect_err(|error| warnings.push(error.detail().message.clone())).ok()
         }
     };
+    if request.scratch.is_some() {
+        folder.keep();
+    }
     let runner = Runner { request, mask, history: history.map(Mutex::new), warnings: warnings.into(), ended };
     let mut found = TestsReport::default();
     found.tests = groups.iter().flat_map(|group| runner.group(group)).collect();
-    if request.scratch.is_some() {
-        _ = folder.keep();
-    }
     session.context.check()?;
     runner.check_mask()?;
     (found.tests_left_out, found.seconds) = (chosen.left_out, started.elapsed().as_secs_f64());
@@ -77,13 +78,9 @@ pub fn all(
 }
 
 /// A new folder for this run, inside `parent` or else among the temporary files.
-fn scratch(parent: Option<&Path>) -> Result<tempfile::TempDir> {
-    let make = || {
-        let parent = std::path::absolute(parent.map_or_else(std::env::temp_dir, Path::to_owned))?;
-        std::fs::create_dir_all(&parent)?;
-        tempfile::Builder::new().prefix("tieout-").tempdir_in(parent)
-    };
-    make().map_err(|error| {
+fn scratch(parent: Option<&Path>) -> Result<Aside> {
+    let parent = std::path::absolute(parent.map_or_else(std::env::temp_dir, Path::to_owned));
+    parent.and_then(|parent| Aside::folder(&parent, "tieout-")).map_err(|error| {
         Error::new(format!("cannot make a scratch folder: {error}")).help("check TMPDIR, or --scratch")
     })
 }

@@ -4,8 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use tempfile::TempDir;
 use tieout_explain::BREAK_FILES;
+use tieout_files::write::Aside;
 use tieout_model::{Error, Result};
 
 /// What some system does not allow in the name of a folder.
@@ -14,7 +14,7 @@ const UNSAFE: &AsciiSet =
 
 pub struct Breaks {
     folder: PathBuf,
-    drafts: TempDir,
+    drafts: Aside,
 }
 
 impl Breaks {
@@ -28,7 +28,7 @@ impl Breaks {
                 .in_file(folder.display())
                 .help("choose a folder outside it"));
         }
-        let drafts = std::fs::create_dir_all(folder).and_then(|()| TempDir::with_prefix_in(".tieout-", folder));
+        let drafts = Aside::folder(folder, ".tieout-");
         Ok(Self { folder: folder.to_owned(), drafts: drafts.map_err(|error| cannot_write(folder, error))? })
     }
 

@@ -48,16 +48,21 @@ impl Sandbox {
         names
     }
 
-    /// Runs a shell script in which `tieout` is the command under test. No run may leave a temporary file.
-    pub fn run(&self, script: &str) -> Run {
-        let Output { status, stdout, stderr } = Command::new("sh")
+    /// A shell that is to run `script`, in which `tieout` and `"$0"` are the command under test.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut shell = Command::new("sh");
+        shell
             .args(["-c", &format!("tieout() {{ \"$0\" \"$@\"; }}; {script}"), env!("CARGO_BIN_EXE_tieout")])
             .current_dir(&self.folder)
             .env("TMPDIR", self.temporary.path())
             // No verdict may depend on these.
-            .envs([("TZ", "Pacific/Chatham"), ("LC_NUMERIC", "de_DE.UTF-8")])
-            .output()
-            .unwrap();
+            .envs([("TZ", "Pacific/Chatham"), ("LC_NUMERIC", "de_DE.UTF-8")]);
+        shell
+    }
+
+    /// Runs such a script. No run may leave a temporary file.
+    pub fn run(&self, script: &str) -> Run {
+        let Output { status, stdout, stderr } = self.shell(script).output().unwrap();
         assert_eq!(std::fs::read_dir(&self.temporary).unwrap().count(), 0, "`{script}` left a temporary file");
         let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Run { exit: status.code(), stdout, stderr }
