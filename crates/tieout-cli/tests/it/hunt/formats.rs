@@ -24,7 +24,7 @@ pub fn parquet(table: &Table, spot: &mut Spot) -> Data {
     spot.file(".parquet", bytes, &[])
 }
 
-fn csv(table: &Table, spot: &mut Spot) -> Data {
+pub fn csv(table: &Table, spot: &mut Spot) -> Data {
     spot.file(".csv", table.csv(), &[])
 }
 

@@ -4,6 +4,7 @@
 
 mod formats;
 mod places;
+mod reread;
 mod table;
 
 use std::cell::Cell;
@@ -74,21 +75,28 @@ enum Mode {
     /// Every word is in capitals, and letter case is ignored.
     Caseless,
     /// One column is wrong in every row, which must hide nothing in the others.
-    Drifted,
+    Drifted(Column),
 }
 
-const MODES: [Mode; 7] =
-    [Mode::Keyed, Mode::Keyless, Mode::Tangled, Mode::Tolerant, Mode::KeylessTolerant, Mode::Caseless, Mode::Drifted];
+const MODES: [Mode; 7] = [
+    Mode::Keyed,
+    Mode::Keyless,
+    Mode::Tangled,
+    Mode::Tolerant,
+    Mode::KeylessTolerant,
+    Mode::Caseless,
+    Mode::Drifted(Column::Units),
+];
 
 impl Mode {
     /// Whether the fault is still one, and still changes a row rather than its key.
     fn shows(self, fault: Fault) -> bool {
-        !matches!(
-            (self, fault),
-            (Mode::Tangled, Fault::Altered(Column::Region))
-                | (Mode::Caseless, Fault::Altered(Column::Note))
-                | (Mode::Drifted, Fault::Altered(Column::Units))
-        )
+        match self {
+            Mode::Tangled => fault != Fault::Altered(Column::Region),
+            Mode::Caseless => fault != Fault::Altered(Column::Note),
+            Mode::Drifted(column) => fault != Fault::Altered(column),
+            _ => true,
+        }
     }
 
     fn is_keyless(self) -> bool {
@@ -194,7 +202,7 @@ impl<'a> Trial<'a> {
         let noisy = match mode {
             Mode::Tolerant | Mode::KeylessTolerant => Some(Column::Amount),
             Mode::Caseless => Some(Column::Word),
-            Mode::Drifted => Some(Column::Units),
+            Mode::Drifted(column) => Some(column),
             _ => None,
         };
         if let Some(column) = noisy {
@@ -250,10 +258,13 @@ impl<'a> Trial<'a> {
             Fault::Altered(_) if self.mode.is_keyless() => (1, 1),
             _ => (0, 0),
         };
-        let has_drifted = |row: usize| self.mode == Mode::Drifted && self.source.rows[row][2].is_some();
+        let drifting = if let Mode::Drifted(column) = self.mode { Some(column) } else { None };
+        let has_drifted =
+            |row: usize| drifting.is_some_and(|own| self.source.rows[row][self.source.index(own)].is_some());
         let paired = (0..self.source.rows.len()).filter(|&row| lost == 0 || row != self.row);
         let (pairs, drifted) = (paired.clone().count() as u64, paired.filter(|&row| has_drifted(row)).count() as u64);
-        let (mut changed, mut cells) = (drifted, Vec::from_iter((drifted > 0).then(|| ("units".to_owned(), drifted))));
+        let (mut changed, mut cells) =
+            (drifted, Vec::from_iter(drifting.filter(|_| drifted > 0).map(|own| (own.name(), drifted))));
         if let (Fault::Altered(column), 0) = (self.fault, lost) {
             changed += u64::from(!has_drifted(self.row));
             cells.push((column.name(), 1));
