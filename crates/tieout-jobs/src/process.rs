@@ -122,8 +122,8 @@ impl Process {
             let now = Instant::now();
             if now >= self.looks.0 {
                 self.gauge.look();
-                // Looking takes at most a twentieth of one core.
-                self.looks.0 = Instant::now() + self.looks.1.max(now.elapsed() * 20);
+                // Looking takes a twentieth of one core. But one look that a busy machine held up must not blind the next.
+                self.looks.0 = Instant::now() + (now.elapsed() * 20).clamp(self.looks.1, self.looks.1 * 10);
             }
         }
         Ok(false)

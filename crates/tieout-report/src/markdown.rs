@@ -75,7 +75,7 @@ impl Comment {
 
     /// The tests that did not simply pass, each with what its steps found.
     fn tests(&mut self, tests: &[Test]) {
-        let mut notable = tests.iter().filter(|test| test.is_notable());
+        let mut notable = Test::notable(tests);
         for Test { report, place, sentences, steps } in notable.by_ref().take(self.rows) {
             let name = self.inline(&report.name.as_str().into());
             self.blocks.push(format!("#### {}: {name}", verdict_word(report.verdict)));

@@ -9,7 +9,7 @@ use tieout_model::{ErrorDetail, Findings, Report, Verdict};
 pub(crate) use self::page::Page;
 pub(crate) use self::tests::{write_step, write_test};
 use crate::show::{Phrase, Room};
-use crate::view::{View, error_place, verdict_word};
+use crate::view::{Test, View, error_place, verdict_word};
 
 /// How many causes are listed, how many rows of the data, and how many other examples.
 const CAUSES: usize = 15;
@@ -44,11 +44,11 @@ pub fn text(report: &Report, style: TextStyle) -> String {
             let is_late = report.verdict >= Verdict::Fail && !view.tests.is_empty();
             let notes = if is_late { std::mem::take(&mut view.notes) } else { Vec::new() };
             write_view(&mut page, &view, report.verdict);
-            for test in view.tests.iter().filter(|test| test.is_notable()).take(PARTS) {
+            for test in Test::notable(&view.tests).take(PARTS) {
                 page.gap();
                 write_test(&mut page, test);
             }
-            if let Some(more @ 1..) = view.tests.iter().filter(|test| test.is_notable()).count().checked_sub(PARTS) {
+            if let Some(more @ 1..) = Test::notable(&view.tests).count().checked_sub(PARTS) {
                 page.gap();
                 page.paragraph("", "", &format!("... and {more} more; --report FILE has them all").into());
             }

@@ -58,6 +58,13 @@ impl<'a> Test<'a> {
     pub fn is_notable(&self) -> bool {
         self.report.verdict > Verdict::Pass || self.steps.iter().any(Step::is_notable)
     }
+
+    /// The tests that a short report shows. Those that passed come last, so that they crowd out no failure.
+    pub fn notable(tests: &[Self]) -> impl Iterator<Item = &Self> {
+        let (failed, passed): (Vec<_>, Vec<_>) =
+            tests.iter().filter(|test| test.is_notable()).partition(|test| test.report.verdict > Verdict::Warn);
+        failed.into_iter().chain(passed)
+    }
 }
 
 pub(super) fn view(report: &TestsReport) -> View<'_> {

@@ -82,3 +82,15 @@ fn tests_are_listed_without_being_run() {
     assert_eq!(sandbox.run("tieout test --list --tags smoke").stdout, "f.feature:3: passes @smoke\n");
     assert_eq!(sandbox.list(""), ["f.feature"]);
 }
+
+#[test]
+fn a_failure_stands_before_tests_that_only_warn() {
+    let sandbox = Sandbox::new();
+    let suite =
+        "tests: [{name: mild, steps: [{run: 'true', usual: {seconds: 1%}}]}, {name: grave, steps: [run: 'false']}]";
+    sandbox.write("s.tieout.yml", suite);
+    for format in ["text", "markdown"] {
+        let shown = sandbox.run(&format!("tieout test --no-history --format {format}")).stdout;
+        assert!(shown.find("grave").unwrap() < shown.find("mild").unwrap(), "{shown}");
+    }
+}
