@@ -15,6 +15,7 @@ pub mod location;
 mod orc;
 mod parquet;
 mod source;
+mod stretches;
 mod workbook;
 pub mod write;
 mod xml;

@@ -88,26 +88,15 @@ impl Body {
             return Box::new(Chunks::new(self, context, Box::new(batch)));
         };
         // Only the stretches between landmarks that hold wanted rows are read.
-        let (mut parts, mut size) = (Vec::<Vec<(Range<u64>, u64)>>::new(), u64::MAX);
-        for pair in landmarks.windows(2) {
-            let [from, to] = [pair[0], pair[1]];
-            if !wanted.touches(from.line..to.line) {
-                continue;
-            }
-            if size >= block_size(context) {
-                parts.push(Vec::new());
-                size = 0;
-            }
-            size += to.offset - from.offset;
-            let part = parts.last_mut().expect("a part was just started");
-            match part.last_mut() {
-                Some((bytes, _)) if bytes.end == from.offset => bytes.end = to.offset,
-                _ => part.push((from.offset..to.offset, from.line)),
-            }
-        }
+        let stretches = landmarks.windows(2).enumerate().filter(|(_, pair)| wanted.touches(pair[0].line..pair[1].line));
+        let stretches =
+            stretches.map(|(index, pair)| (index, Size { rows: 0, bytes: pair[1].offset - pair[0].offset }, true));
+        let parts = crate::stretches::parts(stretches, Size { rows: u64::MAX, bytes: block_size(context) }, false);
         Parts::scan(parts.len(), move |index| {
-            let run =
-                |(bytes, line): &(Range<u64>, u64)| Ok((Buffer::from_vec(self.source.read(bytes.clone())?), *line));
+            let run = |run: &Range<usize>| {
+                let [from, to] = [landmarks[run.start], landmarks[run.end]];
+                Ok((Buffer::from_vec(self.source.read(from.offset..to.offset)?), from.line))
+            };
             Ok([batch(parts[index].iter().map(run).collect())])
         })
     }

@@ -20,8 +20,8 @@ use tieout_dataset::{Batch, Context, Dataset, Parts, Records, Scan, ScanRequest,
 use self::columns::{Names, Objects};
 use self::cursor::Cursor;
 use self::survey::Stretch;
-use crate::encoding;
 use crate::source::Source;
+use crate::{encoding, stretches};
 
 /// The most cells in a batch, which matters where records have few of very many columns.
 const BATCH_CELLS: u64 = 1 << 20;
@@ -150,26 +150,16 @@ impl Dataset for JsonFile {
     }
 
     fn scan<'a>(&'a self, request: ScanRequest<'a>) -> Result<Box<dyn Scan + 'a>> {
-        let most_rows = BATCH_CELLS / request.columns.len().max(1) as u64;
-        let (mut parts, mut bytes, mut rows) = (Vec::<Vec<Stretch>>::new(), u64::MAX, 0);
-        for stretch in &self.stretches {
-            if request.rows.is_some_and(|rows| !rows.touches(self.positions(stretch))) {
-                continue;
-            }
-            let joins = parts.last().and_then(|part| part.last()).is_some_and(|last| stretch.joins(last));
-            if bytes >= block_size(request.context) || rows >= most_rows || (request.records && !joins) {
-                parts.push(Vec::new());
-                (bytes, rows) = (0, 0);
-            }
-            bytes += stretch.bytes.end - stretch.bytes.start;
-            rows += stretch.rows.end - stretch.rows.start;
-            let part = parts.last_mut().expect("a part was just started");
-            match part.last_mut() {
-                Some(last) if joins => (last.bytes.end, last.rows.end) = (stretch.bytes.end, stretch.rows.end),
-                _ => part.push(stretch.clone()),
-            }
-        }
-        Ok(Parts::scan(parts.len(), move |index| Ok([self.batch(&parts[index], &request)])))
+        let most = Size { rows: BATCH_CELLS / request.columns.len().max(1) as u64, bytes: block_size(request.context) };
+        let wanted = self.stretches.iter().enumerate().filter_map(|(index, own)| {
+            let size = Size { rows: own.rows.end - own.rows.start, bytes: own.bytes.end - own.bytes.start };
+            request.rows.is_none_or(|rows| rows.touches(self.positions(own))).then_some((index, size, own.follows))
+        });
+        let parts = stretches::parts(wanted, most, request.records);
+        let joined = |run: &Range<usize>| self.stretches[run.start].through(&self.stretches[run.end - 1]);
+        Ok(Parts::scan(parts.len(), move |index| {
+            Ok([self.batch(&parts[index].iter().map(joined).collect::<Vec<_>>(), &request)])
+        }))
     }
 
     fn place(&self, position: u64) -> Place {

@@ -22,9 +22,11 @@ pub struct Stretch {
 }
 
 impl Stretch {
-    /// Whether it can be read as one with `last`.
-    pub fn joins(&self, last: &Stretch) -> bool {
-        self.follows && self.rows.start == last.rows.end
+    /// It and all that follow it up to `last`, as one.
+    pub fn through(&self, last: &Stretch) -> Stretch {
+        let [bytes, lines, rows] = [(&self.bytes, &last.bytes), (&self.lines, &last.lines), (&self.rows, &last.rows)]
+            .map(|(first, last)| first.start..last.end);
+        Stretch { bytes, lines, rows, follows: self.follows }
     }
 }
 

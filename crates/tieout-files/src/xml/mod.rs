@@ -23,7 +23,7 @@ use self::walk::{Scope, Walk};
 use crate::csv::block_size;
 use crate::encoding::{as_utf8, undecodable};
 use crate::source::Source;
-use crate::{note_nulls, record_too_long};
+use crate::{note_nulls, record_too_long, stretches};
 
 /// A `DOCTYPE` must end within so many bytes.
 const PROLOG: u64 = 1 << 20;
@@ -177,26 +177,13 @@ impl Dataset for XmlFile {
     }
 
     fn scan<'a>(&'a self, request: ScanRequest<'a>) -> Result<Box<dyn Scan + 'a>> {
-        let most_rows = (MAX_CELLS / self.plan.tree.nodes.len() as u64).min(request.context.batch_rows as u64);
-        let (mut parts, mut bytes, mut rows) = (Vec::<Vec<Range<usize>>>::new(), u64::MAX, 0);
-        for (index, stretch) in self.stretches.iter().enumerate() {
-            if request.rows.is_some_and(|wanted| !wanted.touches(stretch.rows.clone())) {
-                continue;
-            }
-            if bytes >= 2 * block_size(request.context) || rows >= most_rows {
-                parts.push(Vec::new());
-                (bytes, rows) = (0, 0);
-            }
-            bytes += stretch.bytes.end - stretch.bytes.start;
-            rows += stretch.rows.end - stretch.rows.start;
-            let part = parts.last_mut().expect("a part was just started");
-            match part.last_mut() {
-                Some(run) if run.end == index && stretch.bytes.start - self.stretches[index - 1].bytes.end <= GAP => {
-                    run.end += 1;
-                }
-                _ => part.push(index..index + 1),
-            }
-        }
+        let rows = (MAX_CELLS / self.plan.tree.nodes.len() as u64).min(request.context.batch_rows as u64);
+        let wanted = self.stretches.iter().enumerate().filter_map(|(index, own)| {
+            let size = Size { rows: own.rows.end - own.rows.start, bytes: own.bytes.end - own.bytes.start };
+            let joins = index > 0 && own.bytes.start - self.stretches[index - 1].bytes.end <= GAP;
+            request.rows.is_none_or(|wanted| wanted.touches(own.rows.clone())).then_some((index, size, joins))
+        });
+        let parts = stretches::parts(wanted, Size { rows, bytes: 2 * block_size(request.context) }, false);
         Ok(Parts::scan(parts.len(), move |index| {
             let (batch, source) = (self.batch(&parts[index], &request), &self.document.source);
             Ok([source.check_unchanged().and(batch).map_err(|error| error.in_file(source.name()))])
