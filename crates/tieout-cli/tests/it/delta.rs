@@ -195,6 +195,35 @@ fn timestamps_that_spark_wrote_as_int96_are_read() {
 }
 
 #[test]
+fn an_int96_column_is_found_by_its_id() {
+    use parquet::data_type::{Int96, Int96Type};
+    let mut at = declared("id", "timestamp");
+    at["metadata"] = json!({"delta.columnMapping.id": 1, "delta.columnMapping.physicalName": "col-1"});
+    let mut other = declared("v", "timestamp");
+    other["metadata"] = json!({"delta.columnMapping.id": 2, "delta.columnMapping.physicalName": "col-2"});
+    let settings = json!({"delta.columnMapping.mode": "id", "delta.columnMapping.maxColumnId": "2"});
+    let mut table = Table::new(json!([at, other]), &[], &["columnMapping"], settings);
+
+    let schema = "message spark { required int64 a (TIMESTAMP(MICROS,true)) = 1; required int96 b = 2; }";
+    let schema = Arc::new(parquet::schema::parser::parse_message_type(schema).unwrap());
+    let mut file = parquet::file::writer::SerializedFileWriter::new(Vec::new(), schema, Arc::default()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<parquet::data_type::Int64Type>().write_batch(&[0], None, None).unwrap();
+    column.close().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<Int96Type>().write_batch(&[Int96::from(vec![0, 0, 2_440_589])], None, None).unwrap();
+    column.close().and(group.close()).unwrap();
+    let bytes = file.into_inner().unwrap();
+
+    let mut added = table.file("a.parquet", vec![stored("id", "Int32", [1])]);
+    added["add"]["size"] = bytes.len().into();
+    table.sandbox.write("t/a.parquet", bytes);
+    table.commit(&[added]);
+    table.assert_holds("id,v\n1970-01-01,1970-01-02\n", "");
+}
+
+#[test]
 fn a_damaged_table_is_an_error() {
     let table = || {
         let mut table = Table::new(json!([declared("id", "long")]), &[], &[], json!({}));

@@ -2,6 +2,7 @@
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
 use arrow::compute::{cast, concat};
+use arrow::datatypes::DataType;
 use tieout::Data;
 use tieout::dataset::{RowSet, ScanRequest, collect};
 
@@ -84,4 +85,37 @@ fn any_file_reads_as_the_parquet_library_reads_it() {
             assert_eq!(found.to_data(), arrow::compute::take(column, &wanted, None).unwrap().to_data());
         }
     });
+}
+
+#[test]
+fn files_that_were_joined_end_to_end_are_refused() {
+    for_seeds(12, |random, sandbox| {
+        let table = tables::table([("id", tables::typed("Int64", (0..100).map(|id| Some(id.to_string()))))]);
+        let [whole, empty] =
+            [100, 0].map(|rows| tables::parquet(&table.slice(0, rows), tables::any_properties(random)));
+        sandbox.write("one.parquet", &whole);
+        for last in [&whole, &empty] {
+            sandbox.write("two.parquet", [&whole[..], last].concat());
+            let run = sandbox.run("tieout diff one.parquet two.parquet");
+            assert!(run.exit == Some(2) && run.stderr.contains("joined end to end"), "{run:?}");
+        }
+    });
+}
+
+#[test]
+fn integers_that_count_time_keep_their_unit_at_any_depth() {
+    let sandbox = Sandbox::new();
+    let save = |name: &str, arrow_type: &str, ticks: i32| {
+        let (ticks, to) = (arrow::array::Int32Array::from(vec![ticks]), arrow_type.parse().unwrap());
+        let ticks = cast(&ticks, &to).or_else(|_| cast(&cast(&ticks, &DataType::Int64)?, &to)).unwrap();
+        let list = cast(&ticks, &DataType::new_large_list(to, true)).unwrap();
+        sandbox.save(name, &tables::table([("id", tables::typed("Int64", [Some("1")])), ("v", ticks), ("list", list)]))
+    };
+    for kind in ["Duration(#)", "Timestamp(#, None)", "Time32(#)"] {
+        let source = save("s.parquet", &kind.replace('#', "Second"), 1);
+        for (millis, changed) in [(1000, 0), (1, 1)] {
+            let diff = by_id(&source, &save("t.parquet", &kind.replace('#', "Millisecond"), millis));
+            assert_eq!([1, 2].map(|column| diff.columns[column].changed), [changed; 2], "{kind}");
+        }
+    }
 }

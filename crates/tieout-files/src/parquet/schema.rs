@@ -9,13 +9,14 @@ use parquet::arrow::parquet_to_arrow_schema;
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{
-    FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy::SkipAll,
+    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
+    ParquetStatisticsPolicy::SkipAll,
 };
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type, TypePtr};
 use tieout_base::{Error, Result};
 use tieout_dataset::arrow_error;
 use tieout_values::calendar::DAY;
-use tieout_values::column::{Mark, WIDE_TIMESTAMP};
+use tieout_values::column::{Mark, WIDE_TIMESTAMP, element_of, entry_of, members_of};
 
 use super::damaged;
 use crate::binary::calendar::Calendar;
@@ -33,7 +34,7 @@ enum Mend {
     /// With the nanoseconds in one of its units.
     LegacyTimestamp(i128),
     /// An integer that counts units of time.
-    Duration,
+    Ticks,
 }
 
 /// The columns of a file as tieout sees them.
@@ -57,7 +58,33 @@ pub fn read(source: &Source) -> Result<(ArrowReaderMetadata, Columns)> {
     let start = (source.len() - 8).checked_sub(length).ok_or_else(|| damaged("its footer is longer than the file"))?;
     let footer = source.read(start..source.len() - 8)?;
     let decoded = std::panic::catch_unwind(|| decode(&footer)).map_err(|_| damaged("its footer is malformed"))?;
-    decoded.map_err(damaged)
+    let (metadata, columns) = decoded.map_err(damaged)?;
+    refuse_joined(source, metadata.metadata(), start)?;
+    Ok((metadata, columns))
+}
+
+/// Of files that were joined end to end, the last footer, which is at `start`, would describe the first file's bytes.
+/// What it describes then ends as far before it as the last file starts after the first.
+fn refuse_joined(source: &Source, metadata: &ParquetMetaData, start: u64) -> Result<()> {
+    /// Writers put so many bytes at most after what a footer describes.
+    const SLACK: u64 = 64 << 10;
+    let end_of = |chunk: &ColumnChunkMetaData| {
+        let pages = chunk.dictionary_page_offset().filter(|&offset| offset > 0).unwrap_or(chunk.data_page_offset());
+        let indexes = [
+            (chunk.column_index_offset(), chunk.column_index_length()),
+            (chunk.offset_index_offset(), chunk.offset_index_length()),
+            (chunk.bloom_filter_offset(), chunk.bloom_filter_length()),
+        ];
+        let ends = indexes.map(|(offset, length)| offset.unwrap_or(0).saturating_add(length.unwrap_or(0).into()));
+        ends.into_iter().fold(pages.saturating_add(chunk.compressed_size()), i64::max)
+    };
+    let end = metadata.row_groups().iter().flat_map(|group| group.columns()).map(end_of).fold(4, i64::max);
+    let gap = start.saturating_sub(end as u64);
+    if gap > 0 && memchr::memmem::find(&source.read(gap.saturating_sub(SLACK)..gap + 4)?, b"PAR1PAR1").is_some() {
+        return Err(Error::new("the file is several Parquet files joined end to end, of which only one could be read")
+            .help("name the folder that holds them; `cat` and `hadoop fs -getmerge` cannot merge Parquet"));
+    }
+    Ok(())
 }
 
 fn decode(footer: &[u8]) -> Result<(ArrowReaderMetadata, Columns), ParquetError> {
@@ -70,26 +97,26 @@ fn decode(footer: &[u8]) -> Result<(ArrowReaderMetadata, Columns), ParquetError>
     let stored =
         ArrowReaderMetadata::try_new(metadata.clone(), ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
     let calendar = Calendar::of_parquet(metadata.file_metadata());
-    // Only an Arrow writer's own schema tells a duration from an integer, and has the marks that tieout wrote.
+    // Only an Arrow writer's own schema tells durations and whole seconds from integers, and has the marks that tieout wrote.
     let hinted = parquet_to_arrow_schema(&declared, metadata.file_metadata().key_value_metadata()).ok();
 
     let (mut fields, mut leaves, mut rebuilt, mut first) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for (index, field) in stored.schema().fields().iter().enumerate() {
-        let mut mends = Vec::new();
+        let (mut mends, hint) = (Vec::new(), hinted.as_ref().and_then(|hinted| hinted.fields().get(index)));
+        let mut hints = hint.map(|hint| leaves_of(hint)).unwrap_or_default().into_iter();
         let mut seen = relabel(field, &mut |leaf| {
-            let (seen, mend) = leaf_field(leaf, &declared.column(first + mends.len()), &calendar);
+            let (seen, mend) = match (leaf.data_type(), hints.next()) {
+                (DataType::Int32 | DataType::Int64, Some(hint)) if hint.is_temporal() => {
+                    (leaf.clone().with_data_type(hint.clone()), Mend::Ticks)
+                }
+                _ => leaf_field(leaf, &declared.column(first + mends.len()), &calendar),
+            };
             mends.push(mend);
             seen
         });
-        match hinted.as_ref().and_then(|hinted| hinted.fields().get(index)) {
-            Some(hint) if matches!(hint.data_type(), DataType::Duration(_)) => {
-                (seen, mends) = (seen.with_data_type(hint.data_type().clone()), vec![Mend::Duration]);
-            }
-            Some(hint) if *seen.data_type() == DataType::Utf8 => {
-                let marks = [Mark::Undeclared, Mark::Json, Mark::Char].into_iter().filter(|mark| mark.is_on(hint));
-                seen = marks.fold(seen, |seen, mark| mark.put_on(seen));
-            }
-            _ => {}
+        if let Some(hint) = hint.filter(|_| *seen.data_type() == DataType::Utf8) {
+            let marks = [Mark::Undeclared, Mark::Json, Mark::Char].into_iter().filter(|mark| mark.is_on(hint));
+            seen = marks.fold(seen, |seen, mark| mark.put_on(seen));
         }
         if seen.name().starts_with("__index_level_") {
             seen = Mark::Incidental.put_on(seen);
@@ -131,7 +158,9 @@ fn with_raw_bytes(node: &TypePtr) -> Result<TypePtr, ParquetError> {
         }
         leaf if is_twelve_bytes(leaf) => {
             let bytes = Type::primitive_type_builder(leaf.name(), Physical::FIXED_LEN_BYTE_ARRAY).with_length(12);
-            Arc::new(bytes.with_repetition(leaf.get_basic_info().repetition()).build()?)
+            // A Delta table may find its columns by their ids.
+            let info = leaf.get_basic_info();
+            Arc::new(bytes.with_repetition(info.repetition()).with_id(info.has_id().then(|| info.id())).build()?)
         }
         _ => node.clone(),
     })
@@ -146,6 +175,16 @@ fn relabel(field: &Field, leaf: &mut impl FnMut(&Field) -> Field) -> Field {
         DataType::Struct(members) => DataType::Struct(members.iter().map(inner).collect()),
         _ => return leaf(field),
     })
+}
+
+/// The type of each leaf of `field`, in the file's order.
+fn leaves_of(field: &Field) -> Vec<&DataType> {
+    let entry = entry_of(field).into_iter().flat_map(<[_; 2]>::from);
+    match field.data_type() {
+        DataType::Dictionary(_, values) => vec![values],
+        leaf if !leaf.is_nested() => vec![leaf],
+        _ => members_of(field).into_iter().chain(element_of(field)).chain(entry).flat_map(leaves_of).collect(),
+    }
 }
 
 fn leaf_field(field: &Field, declared: &ColumnDescriptor, calendar: &Calendar) -> (Field, Mend) {
@@ -228,7 +267,8 @@ impl Columns {
         let nulls = array.nulls().cloned();
         let data = match mend {
             Mend::Nothing => array.to_data(),
-            Mend::Duration => arrow::compute::cast(&array, &DataType::Int64)?.to_data(),
+            Mend::Ticks if to.primitive_width() == Some(4) => array.to_data(),
+            Mend::Ticks => arrow::compute::cast(&array, &DataType::Int64)?.to_data(),
             Mend::Int96 => Decimal128Array::new(twelves().map(|words| self.int96(words)).collect(), nulls).into_data(),
             Mend::Interval => {
                 let span = |[months, days, millis]: [u32; 3]| {
