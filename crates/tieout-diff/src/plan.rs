@@ -93,7 +93,7 @@ impl Plan {
         };
         let mut origins = Sides::try_from_fn(repeatable)?;
         for side in Side::BOTH {
-            origins[side].dataset = filled_in(&origins[side].dataset, &*origins[side.other()].dataset, context)?;
+            origins[side].dataset = filled_in(&origins[side].dataset, origins[side.other()].dataset.schema(), context)?;
         }
         let schemas = origins.as_ref().map(|origin| &**origin.dataset.schema());
         let resolver = Resolver { origins: &origins, schemas, names: schemas.map(display_names), mask };
@@ -257,6 +257,7 @@ impl<'a> Resolver<'a> {
     fn rules(&self, request: &DiffRequest) -> Result<Rules> {
         let mut rules = Rules::default();
         (rules.trim, rules.ignore_case, rules.exact) = (request.trim, request.ignore_case, request.exact);
+        rules.skipped_apart = true;
         type Setter = fn(&mut Margins, &str) -> Result<()>;
         let tolerances: [(&[Tolerance], Setter); 3] = [
             (&request.abs_tol, Margins::set_absolute),

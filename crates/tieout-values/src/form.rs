@@ -107,6 +107,8 @@ pub struct Form {
     pub(crate) empty_is_null: bool,
     /// Both sides have dates, in different zones, so a date cannot stand as its midnight.
     pub(crate) dates_apart: bool,
+    /// Both sides are what clocks showed in one zone, so a time that those skipped is not the one an hour later.
+    pub(crate) skipped_apart: bool,
     /// The pair is inside a nested value, where no column of values settles a doubtful spelling.
     pub(crate) nested: bool,
 }
@@ -343,6 +345,18 @@ impl Form {
         Value::Instant(self.readers[side].zone.as_ref().map_or(nanos, |zone| zone.to_instant(nanos)))
     }
 
+    /// As [`Form::local`], for a time of day. Midnight stays the start of its date, even where clocks skipped it.
+    fn clock(&self, side: Side, nanos: i128) -> Value<'static> {
+        match (self.local(side, nanos), &self.readers[side].zone) {
+            (Value::Instant(instant), Some(zone))
+                if self.skipped_apart && zone.to_local(instant) != nanos && nanos % DAY != 0 =>
+            {
+                Value::Unreadable(Value::Instant(nanos).to_string().into())
+            }
+            (instant, _) => instant,
+        }
+    }
+
     fn tidy<'a>(&self, text: Cow<'a, str>) -> Cow<'a, str> {
         let text = if self.trim { narrow(text, str::trim) } else { text };
         // Through upper case, so that `ß` meets `SS` and a final sigma meets the other.
@@ -392,6 +406,7 @@ impl Form {
         let stamp = |expected, seen: &mut Evidence| {
             text::stamp(text, spelling, expected, seen).map(|stamp| match stamp.time {
                 None => self.normal(side, Value::Date(stamp.day)),
+                Some(_) if self.skipped_apart && stamp.offset.is_none() => self.clock(side, stamp.instant(None)),
                 Some(_) => self.against_dates(side, stamp.instant(self.readers[side].zone.as_ref())),
             })
         };
@@ -461,7 +476,7 @@ impl Form {
             }
             (Shape::Instant { .. } | Shape::Loose, Value::Date(day)) if !self.dates_apart => self.midnight(side, day),
             (Shape::Instant { .. }, Value::Instant(nanos)) if !matches!(kind, Kind::Timestamp { zoned: true, .. }) => {
-                self.local(side, nanos)
+                self.clock(side, nanos)
             }
             (Shape::List(element), Value::List(items)) => {
                 Value::List(items.into_iter().map(|item| element.canonical(side, item)).collect())

@@ -25,6 +25,8 @@ pub struct Rules {
     pub ignore_case: bool,
     /// Two spellings of one value differ.
     pub exact: bool,
+    /// Between the clocks of one zone, a time that they skipped equals only itself. Fields inherit this.
+    pub skipped_apart: bool,
     /// Leave it out.
     pub ignored: bool,
     /// It was chosen, or a field in it was. Where any field is chosen, the others are left out.
@@ -56,6 +58,7 @@ impl Rules {
             trim: self.trim,
             ignore_case: self.ignore_case,
             exact: self.exact,
+            skipped_apart: self.skipped_apart,
             whole: own.whole || self.whole,
             ignored: own.ignored || (!own.chosen && !self.whole && self.members.iter().any(|member| member.1.chosen)),
             ..own
@@ -235,6 +238,10 @@ impl Builder<'_> {
             empty_is_null: declared.iter().any(|&kind| kind == Kind::Undeclared),
             nested: !path.is_empty(),
             dates_apart,
+            skipped_apart: rules.skipped_apart
+                && zones.source.is_some()
+                && zones.source == zones.target
+                && !declared.iter().any(|kind| matches!(kind, Kind::Timestamp { zoned: true, .. })),
             readers,
             shape,
         }

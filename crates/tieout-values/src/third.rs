@@ -29,7 +29,7 @@ impl Form {
             // These follow the parts of the column itself.
             Shape::List(_) | Shape::Record(_) | Shape::Map(_) | Shape::Mixed => return form,
         };
-        (form.strict, form.dates_apart) = (self.strict, self.dates_apart);
+        (form.strict, form.dates_apart, form.skipped_apart) = (self.strict, self.dates_apart, self.skipped_apart);
         form.empty_is_null |= self.empty_is_null;
         let reader = &mut form.readers.source;
         let holds_text = source.kind.is_text() || source.kind == Kind::Binary;
