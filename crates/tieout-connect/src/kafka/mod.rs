@@ -4,21 +4,23 @@
 //! messages of committed transactions.
 
 mod bounds;
+mod database;
 mod rows;
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{ClientConfig, ClientContext, Message as _, Offset, TopicPartitionList};
-use tieout_base::{Error, ReadOptions, Result};
+use tieout_base::{Error, Result};
+use tieout_dataset::Context;
 use tieout_dataset::storage::lock;
-use tieout_dataset::{Context, Dataset};
 
 use self::bounds::Bound;
-use crate::{Choice, Database, TableName, secrets, settings};
+pub(crate) use self::database::connect;
+use crate::{secrets, settings};
 
 /// How an address starts.
 pub(crate) const SCHEME: &str = "kafka://";
@@ -28,8 +30,13 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(100);
 
 /// Properties of the client that an address may change.
-const DEFAULTS: [(&str, &str); 4] =
-    [("client.id", "tieout"), ("group.id", "tieout"), ("fetch.wait.max.ms", "10"), ("fetch.queue.backoff.ms", "10")];
+const DEFAULTS: [(&str, &str); 5] = [
+    ("check.crcs", "true"),
+    ("client.id", "tieout"),
+    ("group.id", "tieout"),
+    ("fetch.wait.max.ms", "10"),
+    ("fetch.queue.backoff.ms", "10"),
+];
 
 /// Those that it may not.
 const FIXED: [(&str, &str); 6] = [
@@ -130,9 +137,15 @@ impl Topic {
             }
         }
         let consumer = config.create_with_context(LastWords::default()).map_err(|error| refused(address, error))?;
+        // A broker tells a reader of committed messages that a partition ends where its oldest open transaction starts,
+        // though later messages may be committed.
+        config.set("isolation.level", "read_uncommitted").remove("group.id");
+        let ends: BaseConsumer = config.create().map_err(|error| refused(address, error))?;
         let (address, name) = (address.to_owned(), name.to_owned());
         let mut topic = Self { address, name, stretches: Vec::new(), from, to, patience, consumer };
-        topic.stretches = topic.partitions()?.into_iter().map(|own| topic.stretch(own)).collect::<Result<_>>()?;
+        topic.stretches =
+            topic.partitions()?.into_iter().map(|own| topic.stretch(own, &ends)).collect::<Result<_>>()?;
+        topic.stretches.iter().try_for_each(|stretch| topic.await_transactions(stretch))?;
         Ok(topic)
     }
 
@@ -168,8 +181,8 @@ impl Topic {
         }
     }
 
-    fn stretch(&self, partition: i32) -> Result<Stretch> {
-        let marks = self.consumer.fetch_watermarks(&self.name, partition, self.patience);
+    fn stretch(&self, partition: i32, ends: &BaseConsumer) -> Result<Stretch> {
+        let marks = ends.fetch_watermarks(&self.name, partition, self.patience);
         let (low, high) = marks.map_err(|error| self.failed(error))?;
         let mut offsets = self.from.offset(partition).unwrap_or(low)..self.to.offset(partition).unwrap_or(high);
         if let Some(lacking) = [offsets.start, offsets.end].into_iter().find(|offset| !(low..=high).contains(offset)) {
@@ -189,6 +202,30 @@ impl Topic {
             }
         }
         Ok(Stretch { partition, offsets })
+    }
+
+    /// Waits until every transaction that started within `stretch`, or before it, is committed or aborted.
+    fn await_transactions(&self, &Stretch { partition, ref offsets }: &Stretch) -> Result<()> {
+        let start = Instant::now();
+        while !offsets.is_empty()
+            && let open = self.stable_end(partition)?
+            && open < offsets.end
+        {
+            if start.elapsed() > self.patience {
+                return Err(Error::new(format!(
+                    "a transaction is still open at offset {open} of partition {partition}"
+                ))
+                .help(format!("?timeout=SECONDS waits longer, and ?to={partition}:{open} reads only up to it")));
+            }
+            std::thread::sleep(POLL);
+        }
+        Ok(())
+    }
+
+    /// The offset up to which a partition can be read.
+    fn stable_end(&self, partition: i32) -> Result<i64> {
+        let marks = self.consumer.fetch_watermarks(&self.name, partition, self.patience);
+        marks.map(|(_, high)| high).map_err(|error| self.failed(error))
     }
 
     fn at(&self, partition: i32, offset: i64) -> Result<TopicPartitionList> {
@@ -242,12 +279,9 @@ impl Topic {
 
     /// An error if the partition now ends before `end`, as it does once a broker has lost its last messages.
     fn check_reaches(&self, partition: i32, end: i64) -> Result<()> {
-        let marks = self.consumer.fetch_watermarks(&self.name, partition, self.patience);
-        match marks.map_err(|error| self.failed(error))? {
-            (_, high) if high < end => {
-                Err(Error::new(format!("partition {partition} shrank from offset {end} to {high}"))
-                    .help("run again once its brokers are in step"))
-            }
+        match self.stable_end(partition)? {
+            high if high < end => Err(Error::new(format!("partition {partition} shrank from offset {end} to {high}"))
+                .help("run again once its brokers are in step")),
             _ => Ok(()),
         }
     }
@@ -295,39 +329,4 @@ fn refused(address: &str, error: KafkaError) -> Error {
         false => "after `?` stand from, to, timeout and the properties of librdkafka",
     };
     Error::new(format!("Kafka: {}", secrets::without(address, &cause))).help(help)
-}
-
-/// A topic as a database, which holds nothing but its messages.
-pub(crate) fn connect(address: &str, _: &Context) -> Result<Arc<dyn Database>> {
-    Ok(Arc::new(Messages { address: address.to_owned() }))
-}
-
-struct Messages {
-    address: String,
-}
-
-fn no_tables() -> Error {
-    Error::new("a topic has no tables, and takes no query").help("write kafka://HOST:PORT/TOPIC")
-}
-
-impl Database for Messages {
-    fn tables(&self) -> Result<Vec<TableName>> {
-        Err(no_tables())
-    }
-
-    fn table(&self, name: &TableName, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
-        rows::read(&format!("{}#{}", self.address, name.parts().join(".")), options, context)
-    }
-
-    fn query(&self, _: &str, _: &ReadOptions, _: &Context) -> Result<Arc<dyn Dataset>> {
-        Err(no_tables())
-    }
-
-    fn open(&self, choice: &Choice, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
-        match choice {
-            Choice::Whole => rows::read(&self.address, options, context),
-            Choice::Table(name) => self.table(name, options, context),
-            _ => Err(no_tables()),
-        }
-    }
 }

@@ -11,9 +11,9 @@ use serde_json::json;
 
 use super::*;
 
-const WAIT: Duration = Duration::from_secs(60);
+pub const WAIT: Duration = Duration::from_secs(60);
 /// 2024-03-31 in milliseconds.
-const MIDNIGHT: i64 = 1_711_843_200_000;
+pub const MIDNIGHT: i64 = 1_711_843_200_000;
 
 /// Sends each message to its partition, the first at [`MIDNIGHT`] and the others an hour apart. A new topic has four
 /// partitions.
@@ -91,19 +91,6 @@ fn from_and_to_fix_the_stretch_and_no_offset_is_committed() {
 }
 
 #[test]
-fn a_topic_that_ends_with_a_transaction_is_read_to_its_end() {
-    let (cluster, sandbox) = (cluster(), Sandbox::new());
-    let brokers = cluster.bootstrap_servers();
-    let mut config = ClientConfig::new();
-    config.set("bootstrap.servers", &brokers).set("transactional.id", "load");
-    let producer: ThreadedProducer<DefaultProducerContext> = config.create().unwrap();
-    producer.init_transactions(WAIT).and_then(|()| producer.begin_transaction()).unwrap();
-    producer.send(BaseRecord::<(), str>::to("t").partition(0).payload("{\"a\":1}")).map_err(|failed| failed.0).unwrap();
-    producer.commit_transaction(WAIT).unwrap();
-    assert_eq!(rows_of(&sandbox, &format!("kafka://{brokers}/t")), json!([["1"]]));
-}
-
-#[test]
 fn an_empty_topic_lacks_every_row() {
     let (cluster, sandbox) = (cluster(), Sandbox::new());
     let topic = send(&cluster.bootstrap_servers(), "t", &[]);
@@ -119,7 +106,7 @@ fn a_manifest_counts_and_checksums_messages_wherever_they_stand() {
     let (cluster, sandbox) = (cluster(), Sandbox::new());
     let topic = |name, messages: &[_]| send(&cluster.bootstrap_servers(), name, messages);
     let sent = topic("sent", &[(0, Some("a")), (0, Some("b")), (1, None)]);
-    assert_eq!(sandbox.run(&format!("tieout manifest write {sent} m.json")).exit, Some(0));
+    assert_eq!(sandbox.run(&format!("tieout manifest write {sent} m.json --format json")).json()["records"], 3);
     for (name, messages, exit) in [
         ("moved", &[(2, None), (2, Some("b")), (3, Some("a"))][..], 0),
         ("altered", &[(0, Some("a")), (0, Some("b")), (1, Some(""))], 1),
@@ -160,16 +147,4 @@ fn a_broker_that_fails_is_an_error_and_never_a_shorter_topic() {
     assert_refused(&read("?timeout=2"), "fell silent at offset 0");
     cluster.broker_down(1).unwrap();
     assert_refused(&read("?timeout=1"), "transport failure");
-}
-
-#[test]
-fn a_manifest_of_messages_holds_in_any_partitions_and_finds_an_altered_one() {
-    let (cluster, sandbox) = (cluster(), Sandbox::new());
-    let topic = |name, messages: &[_]| send(&cluster.bootstrap_servers(), name, messages);
-    let sent = topic("sent", &[(0, Some("a")), (0, None), (1, Some("b"))]);
-    let mirrored = topic("mirrored", &[(2, Some("b")), (2, Some("a")), (3, None)]);
-    let altered = topic("altered", &[(0, Some("a")), (0, Some("")), (1, Some("b"))]);
-    assert_eq!(sandbox.run(&format!("tieout manifest write {sent} m.json --format json")).json()["records"], 3);
-    let exit = |topic: &str| sandbox.run(&format!("tieout manifest verify {topic} m.json")).exit;
-    assert_eq!([exit(&mirrored), exit(&altered)], [Some(0), Some(1)]);
 }

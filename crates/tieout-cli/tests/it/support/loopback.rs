@@ -5,7 +5,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 
 /// Handles each connection to a new port on a thread of its own, and gives the port.
-fn listen(handle: impl Fn(TcpStream) + Send + Sync + 'static) -> u16 {
+pub fn listen(handle: impl Fn(TcpStream) + Send + Sync + 'static) -> u16 {
     let (listener, handle) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(handle));
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
