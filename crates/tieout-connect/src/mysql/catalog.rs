@@ -51,9 +51,10 @@ pub fn table(connection: &mut Connection, name: &TableName, is_mariadb: bool) ->
         String::new()
     };
     for ((column, row), stored) in columns.iter_mut().zip(&declared).zip(&stored) {
+        let is_checked = |name: &String| definition.contains(&format!("CHECK (json_valid({name}))"));
         if row[1] == "uuid" {
             column.field = Mark::Uuid.put_on(Field::new(&row[0], DataType::FixedSizeBinary(16), true));
-        } else if row[1] == "longtext" && definition.contains(&format!("CHECK (json_valid({stored}))")) {
+        } else if row[1] == "longtext" && [stored, &quote(&row[0], '"')].into_iter().any(is_checked) {
             column.field = Mark::Json.put_on(column.field.clone());
         }
     }
@@ -84,8 +85,9 @@ pub fn table(connection: &mut Connection, name: &TableName, is_mariadb: bool) ->
     })
 }
 
+/// In hexadecimal, which reads alike whether or not a backslash escapes.
 fn literal(text: &str) -> String {
-    quote(&text.replace('\\', "\\\\"), '\'')
+    format!("_utf8mb4 x'{}'", text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>())
 }
 
 pub fn query(connection: &mut Connection, query: &str) -> Result<Description> {

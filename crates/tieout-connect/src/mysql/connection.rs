@@ -9,9 +9,17 @@ use super::settings::Target;
 use super::types::push;
 use crate::server::{Gatherer, Runner, causes, lost};
 
-/// Whatever could change how a value or a query reads, or cut a result short.
+/// The modes that say what the text of a query means, which stay as the server has them. Without `ANSI_QUOTES`, a name in
+/// double quotes would be a text that is the same in every row. No SQL of tieout's own depends on them.
+const SYNTAX_MODES: [&str; 4] = ["ANSI_QUOTES", "PIPES_AS_CONCAT", "NO_BACKSLASH_ESCAPES", "HIGH_NOT_PRECEDENCE"];
+
+/// The warnings of a result that was cut short: by `GROUP_CONCAT`, by `max_allowed_packet`, and by MariaDB's limits on
+/// recursion and on the rows that are examined.
+const CUT_SHORT: [&str; 3] = ["1260", "1301", "1931"];
+
+/// Whatever else could change how a value reads, or cut a result short.
 const SETTINGS: [&str; 2] = [
-    "set names utf8mb4, time_zone = '+00:00', sql_mode = '', sql_select_limit = 18446744073709551615, \
+    "set names utf8mb4, time_zone = '+00:00', sql_select_limit = 18446744073709551615, \
      sql_auto_is_null = 0, sql_quote_show_create = 1, lc_time_names = 'en_US', group_concat_max_len = 4294967295, \
      net_write_timeout = 3600",
     "set session transaction isolation level repeatable read, read only",
@@ -27,7 +35,9 @@ impl Connection {
     /// A connection that can only read.
     pub fn open(target: &Target, context: &Context) -> Result<Self> {
         let mut connection = Self::plain(target, context)?;
-        SETTINGS.iter().try_for_each(|settings| connection.texts(settings).map(drop))?;
+        let kept = SYNTAX_MODES.map(|mode| format!("if(find_in_set('{mode}', @@sql_mode), '{mode}', null)"));
+        connection.execute(&format!("set sql_mode = concat_ws(',', {})", kept.join(", ")))?;
+        SETTINGS.iter().try_for_each(|settings| connection.execute(settings))?;
         Ok(connection)
     }
 
@@ -79,6 +89,18 @@ impl Connection {
             conn.close(prepared).await.map_err(failure)?;
             if parameters > 0 { Err(Error::new("tieout runs only queries without parameters")) } else { Ok(columns) }
         })
+    }
+
+    /// An error if the server has warned that it cut the last result short.
+    pub fn check_whole(&mut self) -> Result<()> {
+        if self.parts()?.0.get_warnings() == 0 {
+            return Ok(());
+        }
+        match self.texts("show warnings")?.iter().find(|warning| CUT_SHORT.contains(&&*warning[1])) {
+            Some(warning) => Err(Error::new(format!("the server cut the result short: {}", warning[2]))
+                .help("raise that limit on the server, or ask for less")),
+            None => Ok(()),
+        }
     }
 
     /// Reads all rows of `query`. A prepared statement is always just one, and its floats come with all their bits.

@@ -41,8 +41,9 @@ struct Mysql {
 impl Mysql {
     fn transaction(&self) -> Result<Transaction<'_>> {
         const BEGIN: &str = "start transaction with consistent snapshot, read only";
-        let begin =
-            |mut connection: Connection| connection.texts(BEGIN).map(|_| Transaction { server: self, connection });
+        let begin = |mut connection: Connection| {
+            connection.texts(BEGIN).map(|_| Transaction { server: self, connection, computes: false })
+        };
         // The server may have closed one while it was idle.
         let idle = std::iter::from_fn(|| lock(&self.idle).pop()).find_map(|idle| begin(idle).ok());
         idle.map_or_else(|| begin(Connection::open(&self.target, &self.context)?), Ok)
@@ -74,8 +75,9 @@ impl Server for Mysql {
         self.briefly(|connection| catalog::query(connection, query))
     }
 
-    fn begin(&self, _: &[&Description]) -> Result<Box<dyn Reader<'_> + '_>> {
-        Ok(Box::new(self.transaction()?))
+    fn begin(&self, relations: &[&Description]) -> Result<Box<dyn Reader<'_> + '_>> {
+        let computes = relations.iter().any(|relation| !relation.is_heap);
+        Ok(Box::new(Transaction { computes, ..self.transaction()? }))
     }
 
     fn encode(&self, column: &Column, encoding: Encoding) -> String {
@@ -95,12 +97,15 @@ impl Server for Mysql {
 struct Transaction<'a> {
     server: &'a Mysql,
     connection: Connection,
+    /// Whether it reads a view or a query, whose values the server works out.
+    computes: bool,
 }
 
 impl<'a> Reader<'a> for Transaction<'a> {
     fn read(&mut self, query: &str, rows: &mut Gatherer) -> Result<()> {
         self.connection.texts(hashing::RESET)?;
-        self.connection.read(query, rows)
+        self.connection.read(query, rows)?;
+        if self.computes { self.connection.check_whole() } else { Ok(()) }
     }
 
     fn finish(mut self: Box<Self>) {

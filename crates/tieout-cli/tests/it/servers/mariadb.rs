@@ -3,6 +3,7 @@
 use tieout::DiffRequest;
 
 use super::sql::{Db, Engine, narrowed, read_in_full, tests_of};
+use crate::connectors::{assert_refused, quoted};
 use crate::support::{Sandbox, fates};
 
 tests_of!(Engine::Mariadb);
@@ -33,4 +34,17 @@ fn a_row_too_long_for_the_server_to_hash_is_fetched() {
         ));
     }
     assert_eq!(fates(&narrowed(&DiffRequest::new(db.at("#a"), db.at("#b")))), [499, 1, 0, 0]);
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn a_result_that_the_server_cuts_short_is_an_error() {
+    let (db, sandbox) = (Db::new(Engine::Mariadb), Sandbox::new());
+    for query in [
+        "with recursive r(n) as (select 1 union all select n + 1 from r where n < 5000) select n from r",
+        "select repeat(user(), 1e9) as v",
+    ] {
+        let location = quoted(&db.at(&format!("#sql:{query}")));
+        assert_refused(&sandbox.run(&format!("tieout diff {location} {location}")), "cut the result short");
+    }
 }
