@@ -14,7 +14,7 @@ use tieout_files::{adapt_arrow, arrow_column};
 use tieout_values::column::Mark;
 use tieout_values::{Value, cell};
 
-use super::{Driven, Driver, Listed, READ_ONLY};
+use super::{Asked, Driven, Driver, Listed, guards};
 use crate::gathered::About;
 use crate::{Database, secrets, settings};
 
@@ -80,14 +80,16 @@ impl Adbc {
         Ok(tables.collect())
     }
 
-    fn execute(&self, query: &str) -> adbc_core::error::Result<Running> {
+    fn execute(&self, query: &str, asked: Asked) -> adbc_core::error::Result<Running> {
         let mut connection = self.database.new_connection()?;
         // Drivers differ in which of these guards they have.
         let _ = connection.set_option(OptionConnection::ReadOnly, "true".into());
         if connection.set_option(OptionConnection::AutoCommit, "false".into()).is_ok() {
-            let mut guard = connection.new_statement()?;
-            if guard.set_sql_query(READ_ONLY).and_then(|()| guard.execute_update()).is_err() {
-                let _ = connection.rollback();
+            for guard in guards(&self.vendor, asked) {
+                let mut statement = connection.new_statement()?;
+                if statement.set_sql_query(guard).and_then(|()| statement.execute_update()).is_err() {
+                    let _ = connection.rollback();
+                }
             }
         }
         let mut statement = connection.new_statement()?;
@@ -126,8 +128,8 @@ impl Driver for Adbc {
         key.iter().flat_map(|key| items(key, "constraint_column_names")).map(Value::to_string).collect()
     }
 
-    fn read(&self, query: &str, about: About, _: &Context) -> Result<Arc<dyn Dataset>> {
-        let running = self.execute(query).map_err(|error| failed(&self.address, error.message))?;
+    fn read(&self, query: &str, asked: Asked, about: About, _: &Context) -> Result<Arc<dyn Dataset>> {
+        let running = self.execute(query, asked).map_err(|error| failed(&self.address, error.message))?;
         let fields: Vec<_> = running.reader.schema().fields().iter().map(|field| marked(field)).collect();
         let (schema, running) = (Arc::new(Schema::new(fields)), Mutex::new(Some(running)));
         Ok(Arc::new(Stream { address: self.address.clone(), about, schema, running }))

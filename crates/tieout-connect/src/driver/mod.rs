@@ -18,8 +18,19 @@ use crate::{Database, TableName};
 const SYSTEM_SCHEMAS: [&str; 8] =
     ["information_schema", "pg_catalog", "pg_toast", "sys", "sysibm", "syscat", "systools", "dbc"];
 
-/// Standard SQL that makes a transaction refuse to write. Not every database knows it.
-const READ_ONLY: &str = "SET TRANSACTION READ ONLY";
+/// What is read through a driver.
+#[derive(Clone, Copy, PartialEq)]
+enum Asked {
+    Table,
+    Query,
+}
+
+/// The statements that start a transaction on the database of a `vendor`, in lower case. It may refuse any of them.
+fn guards(vendor: &str, asked: Asked) -> impl Iterator<Item = &'static str> {
+    // A policy that hides rows of a table is then an error.
+    let all_rows = (asked == Asked::Table && vendor.contains("postgresql")).then_some("SET LOCAL row_security = off");
+    all_rows.into_iter().chain(["SET TRANSACTION READ ONLY"])
+}
 
 /// What ADBC and ODBC both offer.
 trait Driver: Send + Sync + 'static {
@@ -41,7 +52,7 @@ trait Driver: Send + Sync + 'static {
     fn key(&self, table: &Listed) -> Vec<String>;
 
     /// The result of a query, in a transaction that is never committed.
-    fn read(&self, query: &str, about: About, context: &Context) -> Result<Arc<dyn Dataset>>;
+    fn read(&self, query: &str, asked: Asked, about: About, context: &Context) -> Result<Arc<dyn Dataset>>;
 }
 
 /// A table or a view that a driver lists.
@@ -110,7 +121,12 @@ impl<D: Driver> Database for Driven<D> {
         if !is_one_query(query) {
             return Err(not_a_query().help("write one SELECT, with no semicolon in it, not even between quotes"));
         }
-        self.driver.read(query, About::new(&self.address, format_args!("sql:{query}"), D::FORMAT, options), context)
+        self.driver.read(
+            query,
+            Asked::Query,
+            About::new(&self.address, format_args!("sql:{query}"), D::FORMAT, options),
+            context,
+        )
     }
 }
 

@@ -17,7 +17,7 @@ use tieout_values::column::{Kind, Mark};
 use tieout_values::spelling::{Evidence, Spelling};
 use tieout_values::{Float, Number, Value, Width, text};
 
-use super::{Driven, Driver, Listed, READ_ONLY, not_a_query};
+use super::{Asked, Driven, Driver, Listed, guards, not_a_query};
 use crate::gathered::{About, Gatherer};
 use crate::{Database, secrets};
 
@@ -40,19 +40,28 @@ pub fn connect(address: &str, _: &Context) -> Result<Arc<dyn Database>> {
     let connection = connection.map_err(failed)?;
     let vendor = connection.database_management_system_name().map_err(failed)?.to_lowercase();
     let quote = connection.identifier_quote_char().map_err(failed)?.unwrap_or('"');
-    if let Some((_, setting)) = IN_UTC.iter().find(|(name, _)| vendor.contains(name)) {
+    if let Some((_, setting)) = SESSION.iter().find(|(name, _)| vendor.contains(name)) {
         connection.execute(setting, (), None).map_err(failed)?;
     }
     // A database without transactions, such as Hive, refuses this.
     let has_transactions = connection.set_autocommit(false).is_ok();
     let (address, connection) = (address.to_owned(), Mutex::new(connection));
-    let driver =
-        Odbc { address: address.clone(), quote, is_oracle: vendor.contains("oracle"), has_transactions, connection };
+    let driver = Odbc {
+        address: address.clone(),
+        quote,
+        is_oracle: vendor.contains("oracle"),
+        vendor,
+        has_transactions,
+        connection,
+    };
     Ok(Arc::new(Driven { address, driver: Arc::new(driver) }))
 }
 
-/// ODBC has no timestamp with a zone, so these databases give one in the session's zone.
-const IN_UTC: [(&str, &str); 4] = [
+/// ODBC has no timestamp with a zone, so some databases give one in the session's zone. Others cut long values, without a
+/// word, at a length that FreeTDS and Sybase may set to a few kilobytes.
+const SESSION: [(&str, &str); 6] = [
+    ("sql server", "SET TEXTSIZE 2147483647"),
+    ("adaptive server", "SET TEXTSIZE 2147483647"),
     ("postgresql", "SET TIME ZONE 'UTC'"),
     ("oracle", "ALTER SESSION SET TIME_ZONE = '+00:00'"),
     ("mysql", "SET time_zone = '+00:00'"),
@@ -61,6 +70,8 @@ const IN_UTC: [(&str, &str); 4] = [
 
 struct Odbc {
     address: String,
+    /// The name of the database's product, in lower case.
+    vendor: String,
     quote: char,
     /// Oracle's driver declares a `NUMBER` of 38 digits to be a float.
     is_oracle: bool,
@@ -204,13 +215,15 @@ impl Driver for Odbc {
         rows.iter().map(|row| lossy(row.column.as_bytes())).collect()
     }
 
-    fn read(&self, query: &str, about: About, context: &Context) -> Result<Arc<dyn Dataset>> {
+    fn read(&self, query: &str, asked: Asked, about: About, context: &Context) -> Result<Arc<dyn Dataset>> {
         let connection = lock(&self.connection);
         // A rollback that fails changes nothing that was read, and nothing is ever committed.
         let end = || drop(self.has_transactions.then(|| connection.rollback()));
         end();
-        if self.has_transactions && connection.execute(READ_ONLY, (), None).is_err() {
-            end();
+        for guard in guards(&self.vendor, asked).filter(|_| self.has_transactions) {
+            if connection.execute(guard, (), None).is_err() {
+                end();
+            }
         }
         let gathered = self.gather(&connection, query, about, context);
         end();

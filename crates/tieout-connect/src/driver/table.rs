@@ -6,7 +6,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::{Context, Dataset, Remote, Scan, ScanRequest, Size, Wanted, slots_of, spool};
 
-use super::{Driver, quoted};
+use super::{Asked, Driver, quoted};
 use crate::gathered::About;
 
 /// A table whose columns are known, and whose rows are not yet.
@@ -23,10 +23,12 @@ pub(super) struct Table<D> {
 impl<D: Driver> Table<D> {
     pub fn open(driver: Arc<D>, name: String, about: About, context: &Context) -> Result<Arc<dyn Dataset>> {
         if !driver.declares_types() {
-            return driver.read(&format!("SELECT * FROM {name}"), about, context);
+            return driver.read(&format!("SELECT * FROM {name}"), Asked::Table, about, context);
         }
-        let schema =
-            driver.read(&format!("SELECT * FROM {name} WHERE 1 = 0"), about.clone(), context)?.schema().clone();
+        let schema = driver
+            .read(&format!("SELECT * FROM {name} WHERE 1 = 0"), Asked::Table, about.clone(), context)?
+            .schema()
+            .clone();
         Ok(Arc::new(Self { driver, name, about, schema, scanned: OnceLock::new() }))
     }
 }
@@ -38,7 +40,7 @@ impl<D: Driver> Remote for Table<D> {
             let names = wanted.columns.iter().map(name).collect::<Result<Vec<_>>>()?;
             let list = if names.is_empty() { "1".to_owned() } else { names.join(", ") };
             let query = format!("SELECT {list} FROM {}", self.name);
-            spool(self.driver.read(&query, self.about.clone(), context)?, context)
+            spool(self.driver.read(&query, Asked::Table, self.about.clone(), context)?, context)
         };
         let rows = copy().map_err(|error| error.in_file(&self.about.input.name))?;
         let mut fields = self.schema.fields().to_vec();

@@ -65,6 +65,7 @@ through_both!(
     no_value_is_lost,
     six_faults_are_named,
     only_the_columns_in_use_are_fetched,
+    a_policy_that_hides_rows_of_a_table_is_an_error,
     any_name_reads_in_any_schema,
     nothing_is_written_and_mistakes_are_named
 );
@@ -143,6 +144,18 @@ fn only_the_columns_in_use_are_fetched(address: Address) {
     let counted = sandbox.run(&format!("tieout sql 'select count(*) from t' --table t={location} --format json"));
     assert_eq!(counted.json()["rows"], json!([["2"]]));
     assert_refused(&sandbox.run(&format!("tieout diff {location} {location}")), "division by zero");
+}
+
+fn a_policy_that_hides_rows_of_a_table_is_an_error(address: Address) {
+    let role = unique("reader");
+    let postgres = Postgres::new(&format!(
+        "create table t as select generate_series(1, 2) as id; alter table t enable row level security;
+         create policy one on t using (id = 1); create role {role}; grant select on t to {role}"
+    ));
+    postgres.run(&format!("alter database {} set role = {role}", postgres.0));
+    let (address, sandbox) = (address(&postgres), Sandbox::new());
+    assert_refused(&sandbox.run(&format!("tieout diff '{address}#t' '{address}#t'")), "row-level security");
+    assert_eq!(rows_of(&sandbox, &format!("{address}#sql:select * from t")), json!([["1"]]));
 }
 
 fn any_name_reads_in_any_schema(address: Address) {
