@@ -12,6 +12,7 @@ mod describe;
 mod file;
 mod keys;
 mod measure;
+mod needs;
 mod others;
 mod outcome;
 mod plan;

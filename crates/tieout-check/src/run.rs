@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use tieout_dataset::{Context, Dataset, View, Wanted, spool_only};
+use tieout_dataset::{Context, Dataset, Needs, View, spool_only};
 use tieout_diff::masked_by;
 use tieout_model::rules::{Declared, Drift, Reference, Rule, Scalar, ValueRule};
 use tieout_model::{CheckRequest, Error, Result, ValueType, names, variables};
@@ -55,14 +55,15 @@ impl<'a> Run<'a> {
             let error = Error::new("the rules declare no check").help("list some under `columns` or `checks`");
             return Err(file.locate(None, error));
         }
-        let mut wanted = Wanted::all(&*dataset);
+        let needs = if dataset.remote().is_some() { file.needs(request, mask) } else { Needs::all() };
+        let mut wanted = needs.of(&*dataset);
         // A server may leave out rows that the filter would, unless others can refer to them.
         if let Some(filter) = request.data.filter.as_deref().filter(|_| dataset.remote().is_some())
             && !declared.iter().any(refers_to_own)
         {
             wanted.tests = tieout_sql::wanted_by(filter, dataset.schema())?.tests;
         }
-        let whole = spool_only(dataset, &wanted, context)?;
+        let whole = crate::needs::filled_in(spool_only(dataset, &wanted, context)?, &declared, mask, context)?;
         let data = Source::new(only_where(&whole, request.data.filter.as_deref(), mask, context)?)?;
         let now = time_of_run(request.as_of.as_deref(), data.habits.zone.as_ref())?;
         let mut masked = Vec::new();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tieout_base::{Error, ReadOptions, Result};
-use tieout_dataset::{Context, Dataset};
+use tieout_dataset::{Context, Dataset, Needs};
 
 use crate::{Choice, TableName};
 
@@ -19,6 +19,18 @@ pub trait Database: Send + Sync {
 
     /// A table or a view. [`TableName::find_in`] gives the rule for its name, and the error for a missing one.
     fn table(&self, name: &TableName, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>>;
+
+    /// The same for work that reads only the columns that it `needs`. A database that reads a table as it opens it
+    /// leaves the others [unfetched](Needs::unfetched), but for those of the primary key.
+    fn table_for(
+        &self,
+        name: &TableName,
+        _needs: &Needs,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<Arc<dyn Dataset>> {
+        self.table(name, options, context)
+    }
 
     /// The result of a query in the database's own language.
     fn query(&self, query: &str, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>>;

@@ -8,7 +8,9 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use tieout_base::location::shown;
 use tieout_base::words::count;
 use tieout_base::{Error, Input, Place, ReadOptions, Result};
-use tieout_dataset::{Batch, Block, Context, Dataset, Partitioner, Parts, Positions, Rows, Scan, ScanRequest, Size};
+use tieout_dataset::{
+    Batch, Block, Context, Dataset, Needs, Partitioner, Parts, Positions, Rows, Scan, ScanRequest, Size,
+};
 use tieout_files::MAX_COLUMNS;
 use tieout_values::column::{Kind, Mark};
 use tieout_values::found::{self, Found};
@@ -35,6 +37,7 @@ impl About {
 
 struct Column {
     name: String,
+    is_fetched: bool,
     found: Found,
     /// Its values in the rows that are waiting, up to the last row that had one.
     waiting: Vec<Value<'static>>,
@@ -70,8 +73,18 @@ impl<'a> Gatherer<'a> {
             return Err(Error::new(format!("there are more than {} columns", count(MAX_COLUMNS as u64)))
                 .help("choose some with a query"));
         }
-        self.columns.push(Column { name: name.to_owned(), found: Found::default(), waiting: Vec::new() });
+        self.columns.push(Column {
+            name: name.to_owned(),
+            is_fetched: true,
+            found: Found::default(),
+            waiting: Vec::new(),
+        });
         Ok(self.columns.len() - 1)
+    }
+
+    /// Notes that `column` will not be given its values.
+    pub fn leave_unfetched(&mut self, column: usize) {
+        self.columns[column].is_fetched = false;
     }
 
     /// Whether the current row already has a value in `column`.
@@ -128,7 +141,10 @@ impl<'a> Gatherer<'a> {
         if self.waiting.rows > 0 {
             self.flush()?;
         }
-        let fields = self.columns.iter().enumerate().map(|(index, own)| settle(index, own.found.field(&own.name)));
+        let fields = self.columns.iter().enumerate().map(|(index, own)| match own.is_fetched {
+            true => settle(index, own.found.field(&own.name)),
+            false => Needs::unfetched(&own.name),
+        });
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
         Ok(Arc::new(Gathered { about, schema, size: self.size, chunks: self.chunks, blocks: self.blocks }))
     }
@@ -185,6 +201,9 @@ impl Dataset for Gathered {
     }
 
     fn scan<'a>(&'a self, request: ScanRequest<'a>) -> Result<Box<dyn Scan + 'a>> {
+        if request.columns.iter().any(|&column| Needs::is_unfetched(self.schema.field(column))) {
+            return Err(Error::internal("a column that was not fetched is read"));
+        }
         let is_wanted = |&index: &usize| request.rows.is_none_or(|rows| rows.touches(self.chunks[index].rows.clone()));
         let wanted: Vec<usize> = (0..self.chunks.len()).filter(is_wanted).collect();
         Ok(Parts::scan(wanted.len(), move |part| Ok([self.batch(wanted[part], &request)])))

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use tieout_base::location::shown;
 use tieout_base::{Error, ReadOptions, Result};
-use tieout_dataset::{Context, Dataset};
+use tieout_dataset::{Context, Dataset, Needs};
 
 pub use database::Database;
 pub use location::{Choice, Location, TableName, quote};
@@ -69,8 +69,11 @@ pub fn connect(address: &str, context: &Context) -> Result<Arc<dyn Database>> {
     connect.and_then(|connect| connect(address, context)).map_err(|error| error.in_file(shown(address)))
 }
 
-/// Opens the table or the query at `location`.
-pub fn open(location: &str, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
-    let open = |Location { address, choice }| connect(&address, context)?.open(&choice, options, context);
+/// Opens the table or the query at `location`, for work that reads only the columns that it `needs`.
+pub fn open(location: &str, needs: &Needs, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
+    let open = |Location { address, choice }| match (connect(&address, context)?, choice) {
+        (database, Choice::Table(name)) => database.table_for(&name, needs, options, context),
+        (database, choice) => database.open(&choice, options, context),
+    };
     Location::parse(location).and_then(open).map_err(|error| error.in_file(shown(location)))
 }

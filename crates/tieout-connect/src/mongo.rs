@@ -1,6 +1,6 @@
 //! MongoDB. A collection is a table, whose columns are the fields that any of its documents has.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,9 +8,9 @@ use mongodb::bson::spec::BinarySubtype;
 use mongodb::bson::{Bson, Document, RawBsonRef, RawDocument, RawDocumentBuf, doc};
 use mongodb::error::ErrorKind;
 use mongodb::options::ClientOptions;
-use mongodb::sync::{Client, Cursor};
+use mongodb::sync::{Client, Collection, Cursor};
 use tieout_base::{Error, ReadOptions, Result};
-use tieout_dataset::{Context, Dataset};
+use tieout_dataset::{Context, Dataset, Needs};
 use tieout_values::column::Mark;
 use tieout_values::{Float, Number, Value, Width, text};
 
@@ -20,6 +20,8 @@ use crate::{Database, TableName, secrets};
 const ID: &str = "_id";
 /// How long to look for a server, unless the address says.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// So many documents show which fields there are to leave out. One that first appears later is fetched.
+const FIRST: i64 = 100;
 
 /// Opens the database that a connection string names.
 pub fn connect(address: &str, _: &Context) -> Result<Arc<dyn Database>> {
@@ -39,8 +41,12 @@ struct Mongo {
 }
 
 impl Mongo {
-    fn names(&self, filter: Document) -> Result<Vec<TableName>> {
-        let names = self.database.list_collection_names().filter(filter).run();
+    /// The names that meet `filter`. Without one, a user who may not list all collections gets those that they may read.
+    fn names(&self, filter: Option<Document>) -> Result<Vec<TableName>> {
+        let names = match filter {
+            Some(filter) => self.database.list_collection_names().filter(filter).run(),
+            None => self.database.list_collection_names().authorized_collections(true).run(),
+        };
         let mut names = names.map_err(|error| failed(&self.address, error))?;
         names.sort();
         Ok(names.into_iter().map(|name| TableName::new([], name)).collect())
@@ -48,22 +54,48 @@ impl Mongo {
 
     /// The collection or view of this name. The server would read a missing one as empty.
     fn find(&self, name: &str) -> Result<TableName> {
-        let mut names = self.names(Document::new())?;
+        let mut names = self.names(None)?;
         let index = TableName::new([], name).find_in(&names)?;
         Ok(names.swap_remove(index))
     }
 
+    /// The fields of the first documents in order, each with whether it is to be fetched.
+    fn first_fields(&self, collection: &Collection<RawDocumentBuf>, needs: &Needs) -> Result<Vec<(String, bool)>> {
+        let (mut fields, mut seen) = (vec![(ID.to_owned(), true)], HashSet::from([ID.to_owned()]));
+        if needs.is_all() {
+            return Ok(fields);
+        }
+        let failed = |error| failed(&self.address, error);
+        let mut cursor = collection.find(doc! {}).limit(FIRST).run().map_err(failed)?;
+        while cursor.advance().map_err(failed)? {
+            for entry in cursor.current() {
+                let name = entry.map_err(damaged)?.0.as_str();
+                if seen.insert(name.to_owned()) {
+                    // A projection would take such a name for a path or an operator.
+                    fields.push((name.to_owned(), name.is_empty() || name.contains(['.', '$']) || needs.has(name)));
+                }
+            }
+        }
+        Ok(fields)
+    }
+
+    /// The documents of `cursor`, whose `first` fields are known.
     fn read<T>(
         &self,
         cursor: mongodb::error::Result<Cursor<T>>,
+        first: Vec<(String, bool)>,
         mut about: About,
         context: &Context,
     ) -> Result<Arc<dyn Dataset>> {
         let mut cursor = cursor.map_err(|error| failed(&self.address, error))?;
         let (mut gatherer, mut columns) = (Gatherer::new(context), HashMap::<String, usize>::new());
         let (mut has_object_ids, mut has_own_ids) = (false, false);
-        if about.key.is_some() {
-            columns.insert(ID.to_owned(), gatherer.add_column(ID)?);
+        for (name, is_fetched) in first {
+            let column = gatherer.add_column(&name)?;
+            if !is_fetched {
+                gatherer.leave_unfetched(column);
+            }
+            columns.insert(name, column);
         }
         while cursor.advance().map_err(|error| failed(&self.address, error))? {
             for entry in cursor.current() {
@@ -93,23 +125,37 @@ impl Mongo {
 
 impl Database for Mongo {
     fn tables(&self) -> Result<Vec<TableName>> {
-        let mut names = self.names(doc! { "type": { "$ne": "view" } })?;
+        let mut names = self.names(Some(doc! { "type": { "$ne": "view" } }))?;
         names.retain(|name| !name.name().starts_with("system."));
         Ok(names)
     }
 
     fn table(&self, name: &TableName, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
+        self.table_for(name, &Needs::all(), options, context)
+    }
+
+    fn table_for(
+        &self,
+        name: &TableName,
+        needs: &Needs,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<Arc<dyn Dataset>> {
         let name = self.find(&name.parts().join("."))?;
         let mut about = About::new(&self.address, &name, "mongodb", options);
         about.key = Some(vec![ID.to_owned()]);
-        self.read(self.database.collection::<RawDocumentBuf>(name.name()).find(doc! {}).run(), about, context)
+        let collection = self.database.collection::<RawDocumentBuf>(name.name());
+        let first = self.first_fields(&collection, needs)?;
+        let left_out: Document =
+            first.iter().filter(|field| !field.1).map(|field| (field.0.clone(), 0.into())).collect();
+        self.read(collection.find(doc! {}).projection(left_out).run(), first, about, context)
     }
 
     fn query(&self, query: &str, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
         let (name, stages) = pipeline(query)?;
         let collection = self.database.collection::<Document>(self.find(name)?.name());
         let about = About::new(&self.address, format_args!("sql:{query}"), "mongodb", options);
-        self.read(collection.aggregate(stages).allow_disk_use(true).run(), about, context)
+        self.read(collection.aggregate(stages).allow_disk_use(true).run(), Vec::new(), about, context)
     }
 }
 

@@ -9,12 +9,12 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tieout_base::{Error, ReadOptions, Result};
 use tieout_dataset::storage::lock;
-use tieout_dataset::{Context, Dataset};
+use tieout_dataset::{Context, Dataset, Needs};
 use tieout_values::column::Mark;
 use tieout_values::{Float, Number, Value, Width};
 
 use crate::gathered::{About, Gatherer};
-use crate::{Database, TableName};
+use crate::{Database, TableName, quote};
 
 const MAGIC: &[u8; 16] = b"SQLite format 3\0";
 
@@ -86,7 +86,8 @@ impl Sqlite {
         Ok(self.texts(&query, [])?.into_iter().map(|name| TableName::new([], name)).collect())
     }
 
-    fn read(&self, query: &str, about: About, context: &Context) -> Result<Arc<dyn Dataset>> {
+    /// The result of `query`, which gives no values for the `unfetched` columns.
+    fn read(&self, query: &str, unfetched: &[usize], about: About, context: &Context) -> Result<Arc<dyn Dataset>> {
         let connection = lock(&self.connection);
         let mut statement = connection.prepare(query).map_err(failed)?;
         let width = statement.column_count();
@@ -95,9 +96,11 @@ impl Sqlite {
         }
         let mut gatherer = Gatherer::new(context);
         statement.column_names().try_for_each(|name| gatherer.add_column(name).map(drop))?;
+        unfetched.iter().for_each(|&column| gatherer.leave_unfetched(column));
+        let fetched: Vec<usize> = (0..width).filter(|column| !unfetched.contains(column)).collect();
         let mut rows = statement.query([]).map_err(failed)?;
         while let Some(row) = rows.next().map_err(failed)? {
-            for column in 0..width {
+            for &column in &fetched {
                 gatherer.set(column, value(row.get_ref(column).map_err(failed)?));
             }
             gatherer.end_row()?;
@@ -113,20 +116,42 @@ impl Database for Sqlite {
     }
 
     fn table(&self, name: &TableName, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
+        self.table_for(name, &Needs::all(), options, context)
+    }
+
+    fn table_for(
+        &self,
+        name: &TableName,
+        needs: &Needs,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<Arc<dyn Dataset>> {
         let tables = self.names("name <> 'sqlite_schema'")?;
         // SQLite has no schemas, so a point is part of the name.
         let parts = name.parts().strip_prefix(&["main".to_owned()]).filter(|rest| !rest.is_empty());
         let table = &tables[TableName::new([], parts.unwrap_or(name.parts()).join(".")).find_in(&tables)?];
         let mut about = About::new(&self.address, table, "sqlite", options);
         let key = self.texts("SELECT name FROM pragma_table_info(?1) WHERE pk > 0 ORDER BY pk", [table.name()])?;
+        // What `*` gives: all but the hidden columns of a virtual table.
+        let columns =
+            self.texts("SELECT name FROM pragma_table_xinfo(?1) WHERE hidden <> 1 ORDER BY cid", [table.name()])?;
+        let is_needed = |name: &String| needs.has(name) || key.contains(name);
+        let unfetched: Vec<usize> = (0..columns.len()).filter(|&column| !is_needed(&columns[column])).collect();
+        let select = |name: &String| format!("{}{}", if is_needed(name) { "" } else { "NULL AS " }, quote(name, '"'));
+        let list = if unfetched.is_empty() {
+            "*".to_owned()
+        } else {
+            columns.iter().map(select).collect::<Vec<_>>().join(", ")
+        };
         about.key = (!key.is_empty()).then_some(key);
-        self.read(&format!("SELECT * FROM {}", table.quoted('"')), about, context)
+        // An index that has all the needed columns would give the rows in its own order.
+        self.read(&format!("SELECT {list} FROM {} NOT INDEXED", table.quoted('"')), &unfetched, about, context)
     }
 
     fn query(&self, query: &str, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
         // SQLite would take a misspelt "name" for a text, which is the same in every row.
         lock(&self.connection).set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false).map_err(failed)?;
-        self.read(query, About::new(&self.address, format_args!("sql:{query}"), "sqlite", options), context)
+        self.read(query, &[], About::new(&self.address, format_args!("sql:{query}"), "sqlite", options), context)
     }
 }
 

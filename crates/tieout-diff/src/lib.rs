@@ -37,3 +37,4 @@ pub use run::{Outcome, Rereads, diff};
 pub use sink::{Repeat, Sink};
 pub use spelling::Spellings;
 pub use tally::{CellTally, Tally};
+pub use vacant::filled_in;

@@ -6,12 +6,12 @@ use arrow::datatypes::SchemaRef;
 use tieout_dataset::{Batch, Context, Dataset, Parts, Scan, ScanRequest, Size, head};
 use tieout_model::{Input, Place, ReadOptions, Result};
 
-/// `dataset`, with the columns of `other` if it has neither columns nor rows. It then lacks rows, not columns.
-pub fn filled_in(dataset: &Arc<dyn Dataset>, other: &dyn Dataset, context: &Context) -> Result<Arc<dyn Dataset>> {
+/// `dataset`, with the columns of `schema` if it has neither columns nor rows. It then lacks rows, not columns.
+pub fn filled_in(dataset: &Arc<dyn Dataset>, schema: &SchemaRef, context: &Context) -> Result<Arc<dyn Dataset>> {
     if !dataset.schema().fields().is_empty() || !head(&**dataset, ScanRequest::new([], context), 1)?.is_empty() {
         return Ok(dataset.clone());
     }
-    Ok(Arc::new(Vacant { origin: dataset.clone(), schema: other.schema().clone() }))
+    Ok(Arc::new(Vacant { origin: dataset.clone(), schema: schema.clone() }))
 }
 
 struct Vacant {

@@ -31,4 +31,4 @@ pub use condition::select_rows;
 pub use expected::expecting;
 pub use query::{Sink, query, query_into, tables_in, tables_of};
 pub use result::{REPORTED_ROWS, shown};
-pub use wanted::wanted_by;
+pub use wanted::{implies_columns, wanted_by};

@@ -33,6 +33,11 @@ pub fn wanted_by(condition: &str, schema: &Schema) -> Result<Wanted> {
     Ok(wanted)
 }
 
+/// Whether `query` may read columns that it does not name, as `*` does. One that does not parse may.
+pub fn implies_columns(query: &str) -> bool {
+    Tokens::of(query).and_then(|tokens| tokens.outline()).map_or(true, |outline| outline.implies_columns)
+}
+
 /// What `condition` is about, and checks that follow from it.
 fn checks(condition: &Expr) -> Option<(&Expr, Vec<Check>)> {
     use BinaryOperator::*;

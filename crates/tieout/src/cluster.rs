@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tieout_check::RuleFile;
-use tieout_dataset::{Dataset, spool};
+use tieout_dataset::{Dataset, Needs, spool};
 use tieout_diff::Origin;
 use tieout_model::*;
 use tieout_profile::{Profile, Scope};
@@ -130,7 +130,7 @@ impl Session {
         let there =
             || tieout_spark::check(request, rules, &dataset, (&open, folder.as_ref()), &self.mask, &self.context);
         let run = |request: &CheckRequest| {
-            let open = |data: &Data| self.open_filtered(data);
+            let open = |data: &Data| self.open_filtered_for(data, &rules.needs(request, &self.mask));
             tieout_check::check(request, rules, dataset.clone(), &open, &self.mask, &self.context)
         };
         let here = || {
@@ -149,13 +149,14 @@ impl Session {
     }
 
     pub(crate) fn profile_anywhere(&self, data: &Data, scope: &Scope) -> Result<Profile> {
-        let (dataset, filter, context) = (self.open(data)?, data.filter.as_deref(), &self.context);
+        let needs = Needs::chosen(&scope.columns, &scope.ignore).and(&scope.mask).and(&data.filter);
+        let (dataset, filter, context) = (self.open_for(data, &needs)?, data.filter.as_deref(), &self.context);
         let there = || tieout_spark::profile(&filtered(&dataset, filter, context)?, scope, context);
         let why = match self.engine.run(&[&*dataset], context, there)? {
             Ran::There(profile) => return Ok(profile),
             Ran::Not(why) => why,
         };
-        let mut profile = Profile::of(&*self.only_where(dataset, filter)?, scope, context)?;
+        let mut profile = Profile::of(&*self.only_where_for(dataset, filter, &needs)?, scope, context)?;
         profile.data.notes.extend(why);
         Ok(profile)
     }
@@ -178,7 +179,11 @@ impl Session {
 
     /// Opens a table of a query. One on a cluster stays there, if the cluster can apply its filter.
     pub fn open_table(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
-        let dataset = self.open(data)?;
+        self.open_table_for(data, &Needs::all())
+    }
+
+    pub(crate) fn open_table_for(&self, data: &Data, needs: &Needs) -> Result<Arc<dyn Dataset>> {
+        let dataset = self.open_for(data, &needs.clone().and(&data.filter))?;
         let Some(filter) = data.filter.as_deref() else { return Ok(dataset) };
         if holds(&*dataset)
             && let Ran::There(rows) =
@@ -186,7 +191,7 @@ impl Session {
         {
             return Ok(rows);
         }
-        self.only_where(dataset, Some(filter))
+        self.only_where_for(dataset, Some(filter), needs)
     }
 
     /// `dataset`, for work that no cluster can do. One that is on a cluster then says so, and must not be too large.

@@ -32,6 +32,7 @@ mod generate;
 mod grow;
 mod kept;
 mod manifest;
+mod needs;
 mod profile;
 mod report_file;
 mod session;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tieout_check::RuleFile;
 use tieout_dataset::storage::lock;
-use tieout_dataset::{Context, Dataset, View, Wanted, spool_only};
+use tieout_dataset::{Context, Dataset, Needs, View, spool_only};
 use tieout_diff::Origin;
 use tieout_files::write::{Output, refuse_inputs};
 use tieout_model::*;
@@ -131,6 +131,11 @@ impl Session {
 
     /// Opens a dataset, without applying its filter.
     pub fn open(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
+        self.open_for(data, &Needs::all())
+    }
+
+    /// The same for work that reads only the columns that it `needs`.
+    pub(crate) fn open_for(&self, data: &Data, needs: &Needs) -> Result<Arc<dyn Dataset>> {
         if let Some(Opener(open)) = self.given(&data.location) {
             return open(self, &data.read);
         }
@@ -141,7 +146,7 @@ impl Session {
             return Ok(table);
         }
         if tieout_connect::handles(&data.location) {
-            return tieout_connect::open(&data.location, &data.read, &self.context);
+            return tieout_connect::open(&data.location, needs, &data.read, &self.context);
         }
         tieout_lake::open(&data.location, &data.read, &self.context)
     }
@@ -183,8 +188,7 @@ impl Session {
         for file in request.breaks.iter().flat_map(|folder| tieout_explain::BREAK_FILES.map(|name| folder.join(name))) {
             refuse_inputs(&file, data.iter().map(|data| data.location.as_str()))?;
         }
-        // To unpack a file or to wait for a server keeps at most one thread busy.
-        self.diff_datasets(request, self.on_both(|side| self.open(data[side]))?)
+        self.diff_datasets(request, self.open_for_diff(request)?)
     }
 
     /// As [`Session::diff`], for datasets that are already open. The request's locations are not used.
@@ -203,7 +207,9 @@ impl Session {
         // A line that does not read may hold a masked value.
         let discreet = |error: Error| if self.mask.is_empty() { error } else { error.quoting("") };
         let rules = RuleFile::load(&request.rules).map_err(discreet)?;
-        self.check_dataset(request, &rules, self.open(&request.data)?)
+        let is_database = tieout_connect::has_tables(&self.resolve(&request.data.location)?);
+        let needs = if is_database { rules.needs(request, &self.mask) } else { Needs::all() };
+        self.check_dataset(request, &rules, self.open_for(&request.data, &needs)?)
     }
 
     /// As [`Session::check`], for rules that are loaded and a dataset that is open.
@@ -224,14 +230,16 @@ impl Session {
 
     /// Runs a query. Beside the request's tables, it may name a file in single quotes.
     pub fn sql(&self, request: &SqlRequest) -> Result<Report> {
-        // A table that is read once is copied later, when the query has shown which columns it needs.
-        let opened = |data: &Data| self.open_table(data);
-        let table = |(name, data): &(String, Data)| Ok((name.clone(), opened(data)?));
+        let needs = match tieout_sql::implies_columns(&request.query) {
+            true => Needs::all(),
+            false => Needs::none().and([&request.query]).and(&self.mask),
+        };
+        let table = |(name, data): &(String, Data)| Ok((name.clone(), self.open_table_for(data, &needs)?));
         let tables = request.tables.iter().map(table).collect::<Result<_>>()?;
         let open = |location: &str| {
             let mut data = Data::from(location);
             data.read = request.read.clone();
-            self.open(&data)
+            self.open_for(&data, &needs)
         };
         let findings = self.sql_anywhere(request, tables, &open)?;
         Ok(Report::new(ReportKind::Sql, Verdict::Pass, Findings::Sql(findings)))
@@ -259,17 +267,34 @@ impl Session {
 
     /// Opens a dataset, with only the rows that its filter chooses.
     pub fn open_filtered(&self, data: &Data) -> Result<Arc<dyn Dataset>> {
-        self.only_where(self.streamed(self.open_table(data)?)?, None)
+        self.open_filtered_for(data, &Needs::all())
+    }
+
+    pub(crate) fn open_filtered_for(&self, data: &Data, needs: &Needs) -> Result<Arc<dyn Dataset>> {
+        self.only_where_for(self.streamed(self.open_table_for(data, needs)?)?, None, needs)
     }
 
     /// The rows of `dataset` that a `filter` chooses, which can be read again.
     pub(crate) fn only_where(&self, dataset: Arc<dyn Dataset>, filter: Option<&str>) -> Result<Arc<dyn Dataset>> {
-        let Origin { dataset, rows } = self.origin(dataset, filter)?;
+        self.only_where_for(dataset, filter, &Needs::all())
+    }
+
+    pub(crate) fn only_where_for(
+        &self,
+        dataset: Arc<dyn Dataset>,
+        filter: Option<&str>,
+        needs: &Needs,
+    ) -> Result<Arc<dyn Dataset>> {
+        let Origin { dataset, rows } = self.origin_for(dataset, filter, needs)?;
         Ok(if rows.is_some() { Arc::new(View::whole(dataset).only(rows)) } else { dataset })
     }
 
     pub(crate) fn origin(&self, dataset: Arc<dyn Dataset>, filter: Option<&str>) -> Result<Origin> {
-        let mut wanted = Wanted::all(&*dataset);
+        self.origin_for(dataset, filter, &Needs::all())
+    }
+
+    fn origin_for(&self, dataset: Arc<dyn Dataset>, filter: Option<&str>, needs: &Needs) -> Result<Origin> {
+        let mut wanted = needs.clone().and(filter).of(&*dataset);
         if let Some(filter) = filter.filter(|_| dataset.remote().is_some()) {
             wanted.tests = tieout_sql::wanted_by(filter, dataset.schema())?.tests;
         }

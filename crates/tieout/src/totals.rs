@@ -14,7 +14,7 @@ impl Session {
         if data.iter().copied().chain(&request.rejects).filter(|data| data.location == "-").count() > 1 {
             return Err(Error::new("only one dataset can be standard input").help("name a file or a pipe instead"));
         }
-        let datasets = Sides::try_from_fn(|side| self.open(data[side]))?;
+        let datasets = self.open_for_totals(request)?;
         // A job that rejects nothing often leaves a file without even a header.
         let (rejects, is_empty) = match request.rejects.as_ref().map(|data| self.open(data)).transpose() {
             Err(error) if tieout_files::is_empty(&error) => (None, true),

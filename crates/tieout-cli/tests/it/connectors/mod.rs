@@ -1,7 +1,9 @@
 //! Connectors that need no server of their own, the diff of every table, and `tieout.yml`.
 
+mod broker;
 mod config;
 pub mod kafka;
+pub mod needs;
 pub mod shop;
 mod spark;
 mod sqlite;

@@ -6,6 +6,8 @@ use mongodb::sync::Client;
 use serde_json::json;
 use tieout::DiffRequest;
 
+use super::sql::Relay;
+use crate::connectors::needs::reports;
 use crate::connectors::{assert_refused, finds_each_fault, quoted, rows_of, unique};
 use crate::support::{Sandbox, any_session, fates, findings, for_seeds};
 
@@ -125,4 +127,44 @@ fn a_connection_that_ends_in_mid_read_is_an_error() {
         &sandbox.run(&format!("tieout dedupe '{}&appName={name}#t' --out o.csv", address(&name))),
         "MongoDB: ",
     );
+}
+
+#[test]
+#[ignore = "needs scripts/servers mongodb"]
+fn only_the_needed_fields_are_fetched() {
+    let (name, sandbox) = (unique("needs"), Sandbox::new());
+    let document = |id: i32| match doc! {"_id": id, "id": id, "amount": id, "Item Name": "y", "heavy": "x".repeat(2000)}
+    {
+        last if id == 2000 => last.into_iter().chain([("late".to_owned(), 1.into())]).collect(),
+        other => other,
+    };
+    let port = address("").rsplit([':', '/']).nth(1).unwrap().to_owned();
+    let relay = Relay::to(port.parse().unwrap());
+    let [a, b] = ["a", "b"].map(|collection| {
+        let location = load(&name, collection, (1..=2000).map(document));
+        location.replace(&format!(":{port}/"), &format!(":{}/", relay.port))
+    });
+    let reports = reports(&sandbox, [&a, &b], |command| {
+        let (run, bytes) = relay.count(|| sandbox.run(command));
+        assert!(bytes < 2_000_000, "{command}");
+        run
+    });
+    let compared = reports[0]["columns"].as_array().unwrap().iter().map(|column| column["name"].as_str().unwrap());
+    assert_eq!(compared.collect::<Vec<_>>(), ["_id", "id", "amount", "Item Name", "late"]);
+    assert_eq!(reports[0]["columns_ignored"], json!(["heavy"]));
+}
+
+#[test]
+#[ignore = "needs scripts/servers mongodb"]
+fn a_user_who_may_read_only_one_collection_reads_it() {
+    let (name, sandbox) = (unique("narrow"), Sandbox::new());
+    let orders = load(&name, "orders", [doc! {"_id": 1}]);
+    let privilege = doc! {"resource": {"db": &name, "collection": "orders"}, "actions": ["find"]};
+    for command in [
+        doc! {"createRole": &name, "privileges": [privilege], "roles": []},
+        doc! {"createUser": &name, "pwd": "tieout-test-secret", "roles": [&name]},
+    ] {
+        database("admin").run_command(command).run().unwrap();
+    }
+    assert_eq!(rows_of(&sandbox, &orders.replace("//tieout:", &format!("//{name}:"))), json!([["1"]]));
 }

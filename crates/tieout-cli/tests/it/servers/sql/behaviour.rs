@@ -6,6 +6,8 @@ use std::process::Command;
 use tieout::{DiffRequest, Session};
 
 use super::{Db, Engine, PASSWORD, Relay, read_in_full, request};
+use crate::connectors::needs::reports;
+use crate::connectors::rows_of;
 use crate::support::{Random, Run, Sandbox, any_session, fates, findings};
 
 fn with_orders(engine: Engine) -> Db {
@@ -220,6 +222,24 @@ pub fn only_the_needed_columns_and_rows_are_fetched(engine: Engine) {
     ] {
         assert!(bytes(&command) < 200_000, "{command}");
     }
+
+    db.run(&format!(
+        r#"create table c (id int primary key, amount int, "Item Name" text, heavy text);
+           insert into c select n, n, 'y', repeat('x', 20000) from {}; create view d as select * from c"#,
+        db.numbers(20)
+    ));
+    reports(&sandbox, [&db.via(relay.port, "#c"), &db.via(relay.port, "#d")], |command| {
+        let (run, bytes) = relay.count(|| run(&sandbox, command));
+        assert!(bytes < 200_000, "{command}");
+        run
+    });
+}
+
+/// The servers of the tests have `ANSI_QUOTES` and the like.
+pub fn a_query_means_what_it_does_to_the_servers_own_client(engine: Engine) {
+    let (db, sandbox) = (with_orders(engine), Sandbox::new());
+    let query = db.at(r#"#sql:select "item" || '\n' as v from orders where id = 1"#);
+    assert_eq!(rows_of(&sandbox, &query), serde_json::json!([[r"a\n"]]));
 }
 
 pub fn a_condition_chooses_the_same_rows_as_in_a_file(engine: Engine) {

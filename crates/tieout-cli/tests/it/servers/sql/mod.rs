@@ -169,6 +169,7 @@ macro_rules! tests_of {
             behaviour::a_server_that_stops_in_mid_read_is_an_error,
             behaviour::writes_during_the_read_are_not_seen,
             behaviour::only_the_needed_columns_and_rows_are_fetched,
+            behaviour::a_query_means_what_it_does_to_the_servers_own_client,
             behaviour::a_condition_chooses_the_same_rows_as_in_a_file,
             behaviour::the_answer_is_the_same_under_any_limits,
             keys::a_sample_follows_foreign_keys,
