@@ -10,6 +10,7 @@ use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 use serde_json::json;
 
 use super::*;
+use crate::hunt::{Hunt, Spot, Table};
 
 pub const WAIT: Duration = Duration::from_secs(60);
 /// 2024-03-31 in milliseconds.
@@ -30,10 +31,14 @@ pub fn send(brokers: &str, topic: &str, messages: &[(i32, Option<&str>)]) -> Str
     format!("kafka://{brokers}/{topic}")
 }
 
-/// Sends rows as JSON on several lines, to three of the partitions.
-pub fn send_rows(brokers: &str, topic: &str, rows: &[Row]) -> String {
-    let documents: Vec<_> = rows.iter().map(|row| format!("{:#}", as_json(row))).collect();
-    send(brokers, topic, &(0..3).cycle().zip(documents.iter().map(|own| Some(&**own))).collect::<Vec<_>>())
+/// The hunt for false passes, in JSON on several lines and in three of the partitions.
+pub fn hunt(brokers: &str) {
+    let put = |table: &Table, spot: &mut Spot| {
+        let documents = Vec::from_iter(table.objects().iter().map(|object| object.replacen('{', "{\n", 1)));
+        let messages = Vec::from_iter((0..3).cycle().zip(documents.iter().map(|own| Some(&**own))));
+        send(brokers, &unique(&spot.name), &messages).into()
+    };
+    Hunt { is_table: true, ..Hunt::of(&put) }.run(1);
 }
 
 fn cluster() -> MockCluster<'static, DefaultProducerContext> {
@@ -42,8 +47,7 @@ fn cluster() -> MockCluster<'static, DefaultProducerContext> {
 
 #[test]
 fn one_altered_dropped_or_doubled_message_is_found() {
-    let cluster = cluster();
-    finds_each_fault(1, |_, name, rows| send_rows(&cluster.bootstrap_servers(), name, rows));
+    hunt(&cluster().bootstrap_servers());
 }
 
 #[test]

@@ -6,11 +6,6 @@ use tieout::{DiffRequest, KeyOrigin};
 use super::*;
 
 #[test]
-fn one_altered_dropped_or_doubled_row_is_found() {
-    finds_each_fault(6, |sandbox, name, rows| format!("{}#{name}", sqlite(sandbox, "a.db", &as_sql(name, rows))));
-}
-
-#[test]
 fn no_two_values_are_taken_for_each_other() {
     let values = [
         "null",
@@ -85,8 +80,8 @@ fn nothing_is_written_and_mistakes_are_named() {
 #[test]
 fn a_file_that_is_cut_off_is_an_error() {
     let sandbox = Sandbox::new();
-    let rows: Vec<Row> = (0..3000).map(|id| (id, "some words".to_owned(), 0.5)).collect();
-    sqlite(&sandbox, "a.db", &as_sql("t", &rows));
+    let rows = ["('a few more words')"; 3000].join(",");
+    sqlite(&sandbox, "a.db", &format!("create table t (name); insert into t values {rows}"));
     sandbox.write("b.db", &sandbox.read("a.db")[..40_960]);
     assert_refused(&sandbox.run("tieout diff a.db#t b.db#t"), "damaged");
 }

@@ -4,7 +4,8 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::connectors::{as_sql, assert_refused, finds_each_fault, quoted, rows_of, shop, sqlite, unique};
+use crate::connectors::{assert_refused, quoted, rows_of, shop, sqlite, unique};
+use crate::hunt::{Column, Hunt, NESTED, Spot, Table};
 use crate::support::Sandbox;
 
 fn variable(name: &str) -> String {
@@ -74,10 +75,11 @@ type Address = fn(&Postgres) -> String;
 
 fn one_altered_dropped_or_doubled_row_is_found(address: Address) {
     let postgres = Postgres::new("select 1");
-    finds_each_fault(4, |_, name, rows| {
-        postgres.run(&as_sql(name, rows));
-        format!("{}#{name}", address(&postgres))
-    });
+    let put = |table: &Table, spot: &mut Spot| {
+        postgres.run(&table.sql(&spot.name, Column::sql_type));
+        format!("{}#{}", address(&postgres), spot.name).into()
+    };
+    Hunt { is_table: true, lacks: &NESTED, ..Hunt::of(&put) }.run(1);
 }
 
 /// Each type, with two values that are next to each other, as they are written in SQL and in a file.

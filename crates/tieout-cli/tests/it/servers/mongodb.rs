@@ -8,7 +8,8 @@ use tieout::DiffRequest;
 
 use super::sql::Relay;
 use crate::connectors::needs::reports;
-use crate::connectors::{assert_refused, finds_each_fault, quoted, rows_of, unique};
+use crate::connectors::{assert_refused, quoted, rows_of, unique};
+use crate::hunt::{Column, Hunt, Spot, Table};
 use crate::support::{Sandbox, any_session, fates, findings, for_seeds};
 
 fn address(database: &str) -> String {
@@ -28,9 +29,23 @@ fn load(name: &str, collection: &str, documents: impl IntoIterator<Item = Docume
 #[test]
 #[ignore = "needs scripts/servers mongodb"]
 fn one_altered_dropped_or_doubled_document_is_found() {
-    finds_each_fault(4, |_, name, rows| {
-        load("faults", name, rows.iter().map(|(id, name, amount)| doc! {"id": id, "name": name, "amount": amount}))
-    });
+    let field = |(&column, cell): (&Column, &Option<String>)| {
+        let text = cell.as_deref()?;
+        let value = match column {
+            Column::Amount => Bson::Decimal128(text.parse().unwrap()),
+            Column::Ratio => Bson::Double(text.parse().unwrap()),
+            Column::Day => DateTime::parse_rfc3339_str(format!("{text}T00:00:00Z")).unwrap().into(),
+            Column::Region | Column::Stamp | Column::Word | Column::Note => text.into(),
+            _ => serde_json::from_str(text).unwrap(),
+        };
+        Some((column.name(), value))
+    };
+    let put = |table: &Table, spot: &mut Spot| {
+        let documents = table.rows.iter().map(|row| table.columns.iter().zip(row).filter_map(field).collect());
+        load("faults", &unique(&spot.name), documents).into()
+    };
+    let request = |request: &mut DiffRequest, _: &mut _| request.ignore.push("_id".to_owned());
+    Hunt { request: &request, ..Hunt::of(&put) }.run(1);
 }
 
 #[test]

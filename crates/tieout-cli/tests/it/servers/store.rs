@@ -8,6 +8,8 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 use tokio::runtime::Runtime;
 
+use crate::connectors::{quoted, unique};
+use crate::hunt::{Hunt, Spot, Table, parquet_bytes};
 use crate::support::loopback::{large_csv, only};
 use crate::support::{Run, Sandbox};
 
@@ -101,6 +103,25 @@ pub fn reads_folders_and_globs(store: &Store) {
     }
 }
 
+pub fn finds_each_fault(store: &Store) {
+    // A hunt reads in its own process, so the test runs itself again where no other store can be reached.
+    let Ok(url) = std::env::var("TIEOUT_HUNTED_STORE") else {
+        let ((port, url), test) = ((store.through)(Box::new(|_| true)), std::thread::current());
+        let (program, test) = (quoted(std::env::current_exe().unwrap().to_str().unwrap()), test.name().unwrap());
+        let again = format!("{} TIEOUT_HUNTED_STORE={url} {program} --ignored --exact {test}", only(port));
+        return assert_ends(&Sandbox::new().run(&again), 0, "1 passed");
+    };
+    let put = |table: &Table, spot: &mut Spot| {
+        let folder = unique(&spot.name);
+        for (number, rows) in table.rows.chunks(60).enumerate() {
+            let part = Table { columns: table.columns.clone(), rows: rows.to_vec() };
+            store.put(&format!("{folder}/{number}.parquet"), parquet_bytes(&part, spot.random));
+        }
+        format!("{url}/{}/{folder}", store.folder).into()
+    };
+    Hunt::of(&put).run(1);
+}
+
 pub fn reads_a_delta_table(store: &Store) {
     let folder = LocalPath::new(crate::delta::FOLDER);
     store.put_all("my orders", &folder.join("orders"));
@@ -129,7 +150,7 @@ pub fn notices_a_file_that_is_replaced(store: &Arc<Store>) {
 /// A test of each of the above, for the store that `$store` gives.
 macro_rules! tests {
     ($store:ident) => {
-        $crate::servers::store::tests!($store: reads_folders_and_globs reads_a_delta_table
+        $crate::servers::store::tests!($store: reads_folders_and_globs finds_each_fault reads_a_delta_table
             goes_on_after_a_dropped_connection notices_a_file_that_vanishes notices_a_file_that_is_replaced);
     };
     ($store:ident: $($name:ident)*) => {$(

@@ -2,6 +2,7 @@
 
 pub mod behaviour;
 pub mod cells;
+pub mod faults;
 pub mod keys;
 pub mod narrowing;
 mod relay;
@@ -172,6 +173,8 @@ macro_rules! tests_of {
             behaviour::a_query_means_what_it_does_to_the_servers_own_client,
             behaviour::a_condition_chooses_the_same_rows_as_in_a_file,
             behaviour::the_answer_is_the_same_under_any_limits,
+            faults::each_fault_is_found,
+            faults::each_fault_is_found_by_narrowing,
             keys::a_sample_follows_foreign_keys,
             types::every_type_ties_out_with_parquet,
             types::the_smallest_change_is_found,
