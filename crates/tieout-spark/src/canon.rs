@@ -92,6 +92,13 @@ impl Canon {
                 Self::plain(Sides::from_fn(|which| if which == side { own.clone() } else { "NULL".to_owned() }))
             }
             (Text | Binary, Text | Binary) => Self::cast(cells, "BINARY").exact_if(as_written),
+            // On a cluster, such text is the digits of a partition folder. Two spellings of those are two codes.
+            (Undeclared, Undeclared | Text) | (Text, Undeclared) => {
+                Self::cast(cells, "BINARY").exact_if(as_written && !on_numbers)
+            }
+            (Undeclared, Integer { .. }) | (Integer { .. }, Undeclared) => {
+                Self::cast(cells, "BIGINT").exact_if(!on_numbers)
+            }
             (Json, Json) => Self::cast(cells, "BINARY").exact_if(false),
             (Boolean, Boolean) => Self::cast(cells, "INT"),
             (Boolean, Integer { .. }) | (Integer { .. }, Boolean) => Self::cast(cells, "BIGINT"),

@@ -87,8 +87,12 @@ impl Engine {
             // Any setting may be a header that holds a credential.
             let own = location.split_once('#').filter(|_| crate::handles(location));
             let name = own.map_or(location.to_owned(), |(_, place)| format!("{}#{place}", cluster.address.name));
-            let table = place.open(&cluster, &name, options, context).map_err(|error| error.in_file(name))?;
-            Ok(Some(Arc::new(table) as Arc<dyn Dataset>))
+            let is_asked = self.named.as_deref() == Some(LOCAL);
+            let dataset = place.refuse(options).and_then(|()| match &place {
+                Place::Path(path) => crate::paths::open(&cluster, (path, &name), options, is_asked, context),
+                _ => Ok(Arc::new(place.open(&cluster, &name, options, context)?)),
+            });
+            dataset.map(Some).map_err(|error| error.in_file(name))
         };
         open().map_err(|error: Error| error.in_file(shown(location)))
     }

@@ -1,13 +1,31 @@
 //! The keys of a file on this machine, in the types of a table's.
 
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::SchemaRef;
+use tieout_dataset::{Batch, Dataset, ScanRequest, arrow_error, in_order};
 use tieout_model::{Error, Result, Side};
-use tieout_sql::spark::Attempt;
+use tieout_sql::spark::{Attempt, MOST_BYTES_SENT, cannot};
 use tieout_values::build::build;
 use tieout_values::column::Kind;
 use tieout_values::{Form, Value};
 
 use crate::canon::Canon;
+
+/// The rows of a scan as `convert` makes them fit a `schema`, unless they are too many to send up.
+pub fn gathered(
+    (file, request): (&dyn Dataset, ScanRequest),
+    schema: &SchemaRef,
+    convert: impl Fn(&Batch) -> Result<Vec<ArrayRef>>,
+) -> Attempt<Vec<RecordBatch>> {
+    let (mut batches, mut bytes) = (Vec::new(), 0);
+    in_order(file, request, |batch| {
+        let batch = RecordBatch::try_new(schema.clone(), convert(&batch)?).map_err(arrow_error)?;
+        bytes += batch.get_array_memory_size();
+        batches.push(batch);
+        Ok(bytes <= MOST_BYTES_SENT)
+    })?;
+    if bytes > MOST_BYTES_SENT { cannot(format!("{} is too large to send up", file.input().name)) } else { Ok(batches) }
+}
 
 /// Whether each of the file's values equals at most one of the table's type.
 pub fn converts(form: &Form, here: Side) -> bool {

@@ -49,8 +49,29 @@ impl Place {
         Some(Place::Path(format!("{scheme}://{rest}")))
     }
 
-    /// Its rows, under a `name` for reports.
+    /// Its rows as Spark reads them, under a `name` for reports. A path is taken for a plain folder of Parquet.
     pub fn open(&self, cluster: &Arc<Cluster>, name: &str, options: &ReadOptions, context: &Context) -> Result<Table> {
+        self.refuse(options)?;
+        let from = match self {
+            Place::Chosen(Choice::Table(name)) => quoted(name),
+            // Only a query can stand here, so nothing is ever changed. The line end closes a comment.
+            Place::Chosen(Choice::Query(query)) => format!("({query}\n)"),
+            Place::Path(path) => format!("parquet.{}", identifier(path)),
+            Place::Chosen(_) => {
+                return Err(Error::new("this is a whole cluster, and one table is needed")
+                    .help("add #db.table, #sql: and a query, or # and a path that the cluster can read"));
+            }
+        };
+        let mut table = Table::of_query(cluster, &format!("SELECT * FROM {from}"), name, options, context)?;
+        if matches!(self, Place::Chosen(Choice::Table(_))) && table.has_instants() {
+            let note = "Spark reads timestamps to the microsecond; name the table's folder to see finer ones";
+            table.input.notes.push(note.to_owned());
+        }
+        Ok(table)
+    }
+
+    /// An error for any of `options` that Spark would not follow.
+    pub fn refuse(&self, options: &ReadOptions) -> Result<()> {
         let mut others = options.clone();
         (others.timezone, others.decimal, others.date_format) = (None, None, None);
         others.format.take_if(|_| matches!(self, Place::Path(_)));
@@ -60,17 +81,7 @@ impl Place {
             )
             .help("say the rest in a #sql: query, or with --read-source or --read-target for the other side"));
         }
-        let from = match self {
-            Place::Chosen(Choice::Table(name)) => quoted(name),
-            // Only a query can stand here, so nothing is ever changed. The line end closes a comment.
-            Place::Chosen(Choice::Query(query)) => format!("({query}\n)"),
-            Place::Path(path) => format!("{}.{}", format_of(cluster, path, options, context)?, identifier(path)),
-            Place::Chosen(_) => {
-                return Err(Error::new("this is a whole cluster, and one table is needed")
-                    .help("add #db.table, #sql: and a query, or # and a path that the cluster can read"));
-            }
-        };
-        Table::of_query(cluster, &format!("SELECT * FROM {from}"), name, options, context)
+        Ok(())
     }
 }
 
@@ -78,39 +89,15 @@ pub fn quoted(name: &TableName) -> String {
     name.quoted('`')
 }
 
-/// The format of a path, as its options or its name give it. Any other is taken for Parquet, or for a table of it.
+/// The format of a path, as its options or its name give it.
 pub fn named_format(path: &str, options: &ReadOptions) -> Option<Format> {
     let name = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
     options.format.or_else(|| name.split('.').skip(1).filter_map(|ending| ending.parse().ok()).last())
 }
 
-fn format_of(cluster: &Arc<Cluster>, path: &str, options: &ReadOptions, context: &Context) -> Result<&'static str> {
-    match named_format(path, options) {
-        Some(Format::Orc) => return Ok("orc"),
-        Some(Format::Avro) => return Ok("avro"),
-        Some(Format::Parquet) | None => {}
-        Some(_) => {
-            return Err(Error::new("a path on a cluster must hold Parquet, ORC, Avro or a Delta table").help(
-                "Spark reads text by rules of its own; to accept them, name a table over the files, or a #sql: query",
-            ));
-        }
-    }
-    // Such a table's folder also holds rows that it has deleted.
-    for (log, format) in [("_delta_log", "delta"), (".hoodie", "hudi")] {
-        if exists(cluster, &format!("{}/{log}", path.trim_end_matches('/')), context)? {
-            return Ok(format);
-        }
-    }
-    Ok("parquet")
-}
-
 /// Whether the cluster sees anything at `path`.
 pub fn exists(cluster: &Arc<Cluster>, path: &str, context: &Context) -> Result<bool> {
-    let probe = format!("SELECT 1 FROM binaryFile.{} LIMIT 0", identifier(path));
-    match cluster.query_quietly(&probe, context)?.whole() {
-        Err(error) if error.detail().message.contains("PATH_NOT_FOUND") => Ok(false),
-        found => found.map(|_| true),
-    }
+    Ok(crate::paths::find(cluster, path, context)?.is_some())
 }
 
 /// The catalog of a cluster.

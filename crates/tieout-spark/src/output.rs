@@ -3,17 +3,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Schema};
 use tieout_connect::Choice;
-use tieout_dataset::{Context, Dataset, ScanRequest, arrow_error, in_order};
+use tieout_dataset::{Context, Dataset, ScanRequest};
 use tieout_files::write::Aside;
 use tieout_model::location::shown;
-use tieout_model::{Error, Format, ReadOptions, Result};
-use tieout_sql::spark::{Attempt, MOST_BYTES_SENT, Stop, cannot, identifier, text};
+use tieout_model::{Error, ReadOptions, Result};
+use tieout_sql::spark::{Attempt, Stop, identifier, text};
 use tieout_values::conform;
 
 use crate::client::Cluster;
+use crate::keys::gathered;
 use crate::location::{Place, quoted};
 use crate::table::Table;
 
@@ -72,9 +72,7 @@ impl Folder {
             Place::Chosen(Choice::Table(name)) => format!("CREATE TABLE {} USING parquet AS {query}", quoted(name)),
             Place::Chosen(_) => return Err(Error::new("an output must be a table or a path").in_file(&self.name)),
         };
-        let mut options = ReadOptions::default();
-        options.format = matches!(self.place, Place::Path(_)).then_some(Format::Parquet);
-        let written = || self.place.open(&self.cluster, &self.name, &options, &self.context);
+        let written = || self.place.open(&self.cluster, &self.name, &ReadOptions::default(), &self.context);
         self.cluster
             .execute(&statement, &self.context)
             .and_then(|()| written())
@@ -129,17 +127,10 @@ pub fn send(cluster: &Arc<Cluster>, dataset: &dyn Dataset, context: &Context) ->
     let fields = dataset.schema().fields();
     let plain =
         fields.iter().enumerate().map(|(at, field)| Field::new(format!("c{at}"), field.data_type().clone(), true));
-    let (schema, mut batches, mut bytes) = (Arc::new(Schema::new(plain.collect::<Vec<_>>())), Vec::new(), 0);
-    in_order(dataset, ScanRequest::all(dataset, context), |batch| {
-        let arrays = batch.columns.iter().zip(fields).map(|(array, field)| conform(array, field));
-        let batch = RecordBatch::try_new(schema.clone(), arrays.collect::<Result<_>>()?).map_err(arrow_error)?;
-        bytes += batch.get_array_memory_size();
-        batches.push(batch);
-        Ok(bytes <= MOST_BYTES_SENT)
+    let schema = Arc::new(Schema::new(plain.collect::<Vec<_>>()));
+    let batches = gathered((dataset, ScanRequest::all(dataset, context)), &schema, |batch| {
+        batch.columns.iter().zip(fields).map(|(array, field)| conform(array, field)).collect()
     })?;
-    if bytes > MOST_BYTES_SENT {
-        return cannot("the rows that were made on this machine are too many to send up");
-    }
     Ok(cluster.upload(&schema, &batches, context)?)
 }
 

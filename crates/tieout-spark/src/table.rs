@@ -22,6 +22,8 @@ pub struct Table {
     pub from: String,
     pub input: Input,
     pub schema: SchemaRef,
+    /// The names of the columns of integers that stand for the text of partition folders.
+    pub guessed: Vec<String>,
     options: ReadOptions,
     /// Whether it is being copied, and so must not be asked for a copy.
     copying: bool,
@@ -36,6 +38,17 @@ impl Table {
         options: &ReadOptions,
         context: &Context,
     ) -> Result<Self> {
+        Self::trimming(cluster, (query, name), options, |_| true, context)
+    }
+
+    /// The same, where a column of `CHAR(n)` loses its padding only if `is_padded` says so of its name.
+    pub fn trimming(
+        cluster: &Arc<Cluster>,
+        (query, name): (&str, &str),
+        options: &ReadOptions,
+        is_padded: impl Fn(&str) -> bool,
+        context: &Context,
+    ) -> Result<Self> {
         let view = cluster.view(query, context)?;
         let mut results = cluster.query_quietly(&format!("SELECT * FROM {view} LIMIT 0"), context)?;
         let found = results.whole()?.schema();
@@ -45,7 +58,9 @@ impl Table {
             // The cast drops a collation, under which unequal text would pass for equal.
             let (field, cell) = match (results.declared.get(index), field.data_type()) {
                 (Some(Declared::Variant), _) => (Mark::Json.put_on(plain), format!("to_json({name}) AS {name}")),
-                (Some(Declared::Padded), _) => (plain, format!("rtrim(CAST({name} AS STRING)) AS {name}")),
+                (Some(Declared::Padded), _) if is_padded(field.name()) => {
+                    (plain, format!("rtrim(CAST({name} AS STRING)) AS {name}"))
+                }
                 (_, DataType::Utf8) => (plain, format!("CAST({name} AS STRING) AS {name}")),
                 (_, data_type) => (plain.with_data_type(data_type.clone()), name.clone()),
             };
@@ -62,6 +77,7 @@ impl Table {
             from,
             input: Input::new(name, "spark"),
             schema: Arc::new(Schema::new(fields)),
+            guessed: Vec::new(),
             options: options.clone(),
             copying: false,
         })
@@ -95,6 +111,11 @@ impl Table {
     /// Only the rows that meet a condition in Spark's SQL.
     pub fn only(&self, condition: &str) -> Self {
         self.with_rows(&format!("SELECT * FROM {} WHERE {condition}", self.from))
+    }
+
+    /// Whether any column holds timestamps of the type that Spark gives to an INT96 and to those of ORC.
+    pub fn has_instants(&self) -> bool {
+        self.schema.flattened_fields().iter().any(|field| matches!(field.data_type(), DataType::Timestamp(_, Some(_))))
     }
 
     /// The first rows, in the order in which Spark reads them.

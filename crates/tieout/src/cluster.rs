@@ -53,6 +53,9 @@ impl Session {
             Findings::Diff(diff) => Some(&mut diff.source),
             Findings::Totals(totals) => Some(&mut totals.source),
             Findings::Check(check) => Some(&mut check.data),
+            Findings::Sample(sample) => {
+                sample.sampled.iter_mut().map(|table| &mut table.data).find(|data| data.format == "spark")
+            }
             _ => None,
         };
         input.into_iter().for_each(|input| input.notes.extend(why.clone()));
@@ -74,9 +77,10 @@ impl Session {
     }
 
     /// Copies each dataset that can be read only once and stands beside one on a cluster, since work that the cluster
-    /// turns down has to read it again.
+    /// turns down has to read it again. Partition folders that meet others are compared as they are written.
     pub(crate) fn beside_cluster(&self, mut datasets: Vec<&mut Arc<dyn Dataset>>) -> Result<()> {
         if datasets.iter().any(|dataset| holds(&***dataset)) {
+            tieout_spark::as_written(&mut datasets);
             for dataset in datasets.iter_mut().filter(|dataset| !holds(&****dataset)) {
                 **dataset = spool(dataset.clone(), &self.context)?;
             }

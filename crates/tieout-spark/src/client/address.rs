@@ -13,6 +13,7 @@ const PORT: u16 = 15002;
 const TOKEN_VARIABLE: &str = "SPARK_CONNECT_AUTHENTICATE_TOKEN";
 
 /// Where a cluster is, and how to speak to it. It has no `Debug`, since it may hold a token.
+#[derive(Clone)]
 pub struct Address {
     /// `sc://HOST:PORT`.
     pub name: String,
@@ -32,6 +33,8 @@ pub struct Limits {
     pub fetch: u64,
     /// So many rows are streamed without being asked for, where work cannot run on the cluster.
     pub stream: u64,
+    /// So many bytes of files are copied without being asked for, where Spark would misread them.
+    pub copy: u64,
     /// For so long a lost connection is tried again.
     pub retry: Duration,
 }
@@ -56,7 +59,7 @@ impl Address {
             user: variable("SPARK_USER").or_else(|| variable("USER")).unwrap_or_default(),
             agent: concat!("tieout/", env!("CARGO_PKG_VERSION")).to_owned(),
             headers: MetadataMap::new(),
-            limits: Limits { fetch: 10_000, stream: 10_000_000, retry: Duration::from_secs(30) },
+            limits: Limits { fetch: 10_000, stream: 10_000_000, copy: 1024 << 20, retry: Duration::from_secs(30) },
             secrets: Vec::new(),
         };
         let (mut token, mut tls) = (variable(TOKEN_VARIABLE), None);
@@ -73,13 +76,15 @@ impl Address {
                 "use_ssl" => tls = Some(value.to_lowercase().parse().map_err(|_| wrong("true or false"))?),
                 "user_id" => found.user = value,
                 "user_agent" => found.agent = value,
-                "grpc_max_message_size" => {}
+                // These tune the channel of Spark's own client, and are no headers.
+                _ if name == "grpc_max_message_size" || name.starts_with("grpc_keepalive_") => {}
                 "session_id" => {
                     return Err(Error::new("tieout does not join another program's Spark session")
                         .help("leave out session_id; to share a view, make it a global temporary view"));
                 }
                 "tieout_fetch_rows" => found.limits.fetch = number()?.clamp(1, 1_000_000),
                 "tieout_stream_rows" => found.limits.stream = number()?,
+                "tieout_copy_mb" => found.limits.copy = number()?.saturating_mul(1 << 20),
                 "tieout_retry_seconds" => found.limits.retry = Duration::from_secs(number()?),
                 _ => found.add_header(name, value)?,
             }

@@ -56,8 +56,26 @@ messages! {
         #[prost(message, optional, tag = "2")] command: Option<Command>,
     }
     struct Relation {
+        #[prost(message, optional, tag = "2")] read: Option<Read>,
+        #[prost(message, optional, boxed, tag = "3")] project: Option<Box<Project>>,
         #[prost(message, optional, tag = "10")] sql: Option<Sql>,
         #[prost(message, optional, tag = "11")] local: Option<LocalRelation>,
+    }
+    struct Project {
+        #[prost(message, optional, tag = "1")] input: Option<Relation>,
+        #[prost(message, repeated, tag = "3")] cells: Vec<Expression>,
+    }
+    struct Expression {
+        #[prost(message, optional, tag = "4")] text: Option<Sql>,
+    }
+    struct Read {
+        #[prost(message, optional, tag = "2")] files: Option<Files>,
+    }
+    struct Files {
+        #[prost(string, tag = "1")] format: String,
+        #[prost(string, optional, tag = "2")] schema: Option<String>,
+        #[prost(message, repeated, tag = "3")] options: Vec<Pair>,
+        #[prost(string, repeated, tag = "4")] paths: Vec<String>,
     }
     struct Sql {
         #[prost(string, tag = "1")] query: String,
@@ -79,6 +97,7 @@ messages! {
         #[prost(message, optional, tag = "7")] schema: Option<DataType>,
         #[prost(string, tag = "13")] response: String,
         #[prost(message, optional, tag = "14")] complete: Option<Nothing>,
+        #[prost(string, optional, tag = "15")] server_session: Option<String>,
     }
     struct ArrowBatch {
         #[prost(uint64, tag = "1")] rows: u64,
@@ -102,7 +121,9 @@ messages! {
         #[prost(string, tag = "1")] session: String,
         #[prost(message, optional, tag = "2")] user: Option<User>,
         #[prost(string, tag = "3")] operation: String,
+        #[prost(string, tag = "4")] client: String,
         #[prost(string, optional, tag = "5")] after: Option<String>,
+        #[prost(string, optional, tag = "6")] server_session: Option<String>,
     }
     struct ReleaseExecute {
         #[prost(string, tag = "1")] session: String,
@@ -118,6 +139,33 @@ messages! {
 
 impl Relation {
     pub fn of_sql(query: &str) -> Self {
-        Self { sql: Some(Sql { query: query.to_owned() }), local: None }
+        Self { sql: Some(Sql { query: query.to_owned() }), ..Self::default() }
+    }
+
+    pub fn of_files(files: Files) -> Self {
+        Self { read: Some(Read { files: Some(files) }), ..Self::default() }
+    }
+
+    /// These `cells` of it, in SQL.
+    pub fn select(self, cells: &[&str]) -> Self {
+        let cells = cells.iter().map(|&cell| Expression { text: Some(Sql { query: cell.to_owned() }) }).collect();
+        Self { project: Some(Box::new(Project { input: Some(self), cells })), ..Self::default() }
+    }
+}
+
+impl Files {
+    /// The files at `paths`, which are Hadoop's globs.
+    pub fn new(format: &str, paths: impl IntoIterator<Item = String>) -> Self {
+        Self { format: format.to_owned(), paths: paths.into_iter().collect(), ..Self::default() }
+    }
+
+    pub fn option(mut self, key: &str, value: &str) -> Self {
+        self.options.push(Pair { key: key.to_owned(), value: value.to_owned() });
+        self
+    }
+
+    /// The same with all that lies in their folders, and no columns for those.
+    pub fn recursive(self) -> Self {
+        self.option("recursiveFileLookup", "true")
     }
 }

@@ -26,11 +26,12 @@ use tonic::{Code, Request, Status};
 use tonic_prost::{ProstCodec, prost};
 
 pub use self::address::{Address, Limits, SCHEME};
+pub use self::messages::Files;
 use self::messages::*;
 pub use self::results::{Declared, Results};
 
 /// The session's settings, so that no answer depends on the cluster's own.
-const SETTINGS: [(&str, &str); 18] = [
+const SETTINGS: [(&str, &str); 21] = [
     ("spark.sql.ansi.enabled", "true"),
     ("spark.sql.session.timeZone", "UTC"),
     ("spark.sql.timestampType", "TIMESTAMP_LTZ"),
@@ -46,6 +47,9 @@ const SETTINGS: [(&str, &str); 18] = [
     ("spark.sql.parquet.mergeSchema", "true"),
     ("spark.sql.orc.mergeSchema", "true"),
     ("spark.sql.parquet.inferTimestampNTZ.enabled", "true"),
+    ("spark.sql.parquet.int96TimestampConversion", "false"),
+    ("spark.sql.parquet.int96RebaseModeInRead", "CORRECTED"),
+    ("spark.sql.parquet.datetimeRebaseModeInRead", "CORRECTED"),
     // The first few rows of each kind are then chosen before a shuffle, not after it.
     ("spark.sql.optimizer.windowGroupLimitThreshold", "1000001"),
     ("spark.sql.execution.arrow.useLargeVarTypes", "false"),
@@ -58,6 +62,9 @@ const GLANCE: Duration = Duration::from_millis(100);
 /// How long a server may take to open a session, and to end one.
 const GREETING: Duration = Duration::from_secs(120);
 const FAREWELL: Duration = Duration::from_secs(5);
+
+/// The format that gives a row for each file: its `path`, its `length` and its `content`.
+pub const BYTES: &str = "binaryFile";
 
 /// Every session that may still be open.
 static SESSIONS: Mutex<Vec<Weak<Cluster>>> = Mutex::new(Vec::new());
@@ -86,6 +93,8 @@ type Channel = Grpc<Client<HttpsConnector<HttpConnector>, tonic::body::Body>>;
 pub struct Cluster {
     pub address: Address,
     session: String,
+    /// Its settings beside [`SETTINGS`].
+    settings: &'static [(&'static str, &'static str)],
     /// The server's own name for the session. It tells if the server was started again, without the settings.
     server_session: Option<String>,
     channel: Mutex<Channel>,
@@ -96,6 +105,20 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn connect(address: Address, listener: Option<Listener>, context: &Context) -> Result<Arc<Self>> {
+        Self::open(address, &[], listener, context)
+    }
+
+    /// Another session, which has these `settings` too.
+    pub fn beside(&self, settings: &'static [(&str, &str)], context: &Context) -> Result<Arc<Self>> {
+        Self::open(self.address.clone(), settings, self.listener.clone(), context)
+    }
+
+    fn open(
+        address: Address,
+        settings: &'static [(&str, &str)],
+        listener: Option<Listener>,
+        context: &Context,
+    ) -> Result<Arc<Self>> {
         lock(&PREPARE).take().into_iter().for_each(|prepare| prepare());
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         let runtime = runtime.map_err(|error| Error::new(format!("cannot open a connection: {error}")))?;
@@ -103,6 +126,7 @@ impl Cluster {
             channel: Mutex::new(channel(&address)?),
             address,
             session: uuid()?,
+            settings,
             server_session: None,
             runtime: Some(runtime),
             views: AtomicU64::new(0),
@@ -118,7 +142,8 @@ impl Cluster {
     }
 
     fn configure(&self, patience: Duration, context: &Context) -> Result<Result<Configured, Status>> {
-        let pairs = SETTINGS.map(|(key, value)| Pair { key: key.to_owned(), value: value.to_owned() }).into();
+        let pairs = SETTINGS.iter().chain(self.settings);
+        let pairs = pairs.map(|&(key, value)| Pair { key: key.to_owned(), value: value.to_owned() }).collect();
         let request = Configure {
             session: self.session.clone(),
             user: self.user(),
@@ -136,12 +161,16 @@ impl Cluster {
             *lock(&self.channel) = channel(&self.address)?;
             let error = match self.configure(patience.max(FAREWELL), context)? {
                 Ok(answer) if answer.server_session == self.server_session => return Ok(()),
-                Ok(_) => Error::new(format!("{} was started again, and has lost the work", self.address.name)),
+                Ok(_) => self.started_again(),
                 Err(status) if is_lost(&status) && start.elapsed() < patience => continue,
                 Err(status) => self.refusal(&status, context),
             };
             return Err(error.help("run again once the server is back"));
         }
+    }
+
+    fn started_again(&self) -> Error {
+        Error::new(format!("{} was started again, and has lost the work", self.address.name))
     }
 
     pub fn limits(&self) -> Limits {
@@ -167,7 +196,20 @@ impl Cluster {
 
     /// Gives a query a name in the session. Spark lists its files now, so every later statement reads the same ones.
     pub fn view(self: &Arc<Self>, sql: &str, context: &Context) -> Result<String> {
-        self.name(Relation::of_sql(sql), sql, context)
+        self.name(Relation::of_sql(sql), Some(sql), context)
+    }
+
+    /// The same for some files.
+    pub fn read(self: &Arc<Self>, files: Files, context: &Context) -> Result<String> {
+        let paths = tieout_model::words::counted(files.paths.len() as u64, "path");
+        let told = format!("/* {} at {paths}, from {} on */", files.format, files.paths.first().map_or("", |it| it));
+        let told = Some(&*told).filter(|_| files.format != BYTES);
+        self.name(Relation::of_files(files), told, context)
+    }
+
+    /// The same for lines of text: each one's `value`, and what Spark knows of its `file`.
+    pub fn read_lines(self: &Arc<Self>, files: Files, context: &Context) -> Result<String> {
+        self.name(Relation::of_files(files).select(&["value", "_metadata AS file"]), None, context)
     }
 
     /// Sends rows up, and gives their name in the session.
@@ -180,12 +222,12 @@ impl Cluster {
         sent.iter().try_for_each(|batch| writer.write(batch)).map_err(arrow_error)?;
         let local = Some(LocalRelation { data: writer.into_inner().map_err(arrow_error)? });
         let rows = tieout_model::words::counted(batches.iter().map(|batch| batch.num_rows() as u64).sum(), "row");
-        self.name(Relation { sql: None, local }, &format!("/* {rows} sent up */"), context)
+        self.name(Relation { local, ..Relation::default() }, Some(&format!("/* {rows} sent up */")), context)
     }
 
-    fn name(self: &Arc<Self>, relation: Relation, told: &str, context: &Context) -> Result<String> {
+    fn name(self: &Arc<Self>, relation: Relation, told: Option<&str>, context: &Context) -> Result<String> {
         let name = format!("tieout_{}", self.views.fetch_add(1, Relaxed) + 1);
-        self.tell(&format!("CREATE TEMPORARY VIEW {name} AS {told}"));
+        told.iter().for_each(|told| self.tell(&format!("CREATE TEMPORARY VIEW {name} AS {told}")));
         let view = Some(CreateView { input: Some(relation), name: name.clone() });
         self.command(Command { view, sql: None }, context).map(|()| name)
     }
@@ -281,7 +323,9 @@ impl Drop for Cluster {
 /// Whether the connection failed, rather than the work. Spark's own errors come with details.
 fn is_lost(status: &Status) -> bool {
     let of_transport = matches!(status.code(), Code::Unknown | Code::Internal | Code::Cancelled);
-    status.code() == Code::Unavailable
+    // A gateway may ask for another try, or end a stream that it finds too long.
+    matches!(status.code(), Code::Unavailable | Code::DeadlineExceeded)
+        || String::from_utf8_lossy(status.details()).contains("google.rpc.RetryInfo")
         || (of_transport && status.details().is_empty())
         || status.message().contains("INVALID_CURSOR.DISCONNECTED")
 }

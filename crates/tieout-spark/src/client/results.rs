@@ -86,12 +86,12 @@ impl Results {
 
     /// The next response, or `None` where the server has ended this stream of them.
     async fn receive(&mut self) -> Result<Option<Executed>, Status> {
-        let Execute { session, user, operation, .. } = &self.request;
         let stream = match &mut self.stream {
             Some(stream) => stream,
             none if std::mem::replace(&mut self.sent, true) => {
-                let (session, user, operation) = (session.clone(), user.clone(), operation.clone());
-                let request = Reattach { session, user, operation, after: self.last_response.clone() };
+                let Execute { session, user, operation, client, server_session, .. } = self.request.clone();
+                let after = self.last_response.clone();
+                let request = Reattach { session, user, operation, client, after, server_session };
                 none.insert(Self::attach(&self.cluster, "ReattachExecute", request).await?)
             }
             none => none.insert(Self::attach(&self.cluster, "ExecutePlan", self.request.clone()).await?),
@@ -121,7 +121,10 @@ impl Results {
 
     fn batch(&mut self) -> Result<Option<RecordBatch>> {
         while !self.complete {
-            let Executed { batch, schema, response, complete } = self.response()?;
+            let Executed { batch, schema, response, complete, server_session } = self.response()?;
+            if server_session.is_some() && server_session != self.cluster.server_session {
+                return Err(self.cluster.started_again());
+            }
             (self.last_response, self.complete) = (Some(response), complete.is_some());
             if let Some(columns) = schema.and_then(|schema| schema.members) {
                 self.declared = columns.members.iter().map(declared).collect();

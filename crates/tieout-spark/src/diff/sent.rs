@@ -5,15 +5,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{BooleanArray, RecordBatch};
+use arrow::array::BooleanArray;
 use arrow::datatypes::{DataType, Field, Schema};
-use tieout_dataset::{Context, ScanRequest, arrow_error, in_order};
+use tieout_dataset::{Context, ScanRequest};
 use tieout_diff::{Plan, Spellings};
-use tieout_model::{Result, Side, Sides};
-use tieout_sql::spark::{Attempt, MOST_BYTES_SENT, cannot, refuse_large};
+use tieout_model::{Side, Sides};
+use tieout_sql::spark::{Attempt, cannot, refuse_large};
 
 use crate::canon::Canon;
-use crate::keys::{converted, converts, opposite_file};
+use crate::keys::{converted, converts, gathered, opposite_file};
 use crate::table::Table;
 
 /// Gives what stands after `FROM` for each side, and the canons of the columns that were sent.
@@ -49,19 +49,11 @@ pub fn send_keys(
     let fields = columns.iter().map(field).chain([Field::new("sent", DataType::Boolean, true)]);
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     let batches = loop {
-        let (mut batches, mut bytes) = (Vec::new(), 0);
-        in_order(file, ScanRequest::new(columns.iter().copied(), context), |batch| {
+        let batches = gathered((file, ScanRequest::new(columns.iter().copied(), context)), &schema, |batch| {
             let convert = |(&column, array): (&usize, _)| converted(&pairings[column].form, here, array);
-            let mut arrays = columns.iter().zip(&batch.columns).map(convert).collect::<Result<Vec<_>>>()?;
-            arrays.push(Arc::new(BooleanArray::new_null(batch.len())));
-            let batch = RecordBatch::try_new(schema.clone(), arrays).map_err(arrow_error)?;
-            bytes += batch.get_array_memory_size();
-            batches.push(batch);
-            Ok(bytes <= MOST_BYTES_SENT)
+            let sent = Ok(Arc::new(BooleanArray::new_null(batch.len())) as _);
+            columns.iter().zip(&batch.columns).map(convert).chain([sent]).collect()
         })?;
-        if bytes > MOST_BYTES_SENT {
-            return cannot(format!("{} is too large to send up", file.input().name));
-        }
         if spellings.confirm(&pairings, context)? {
             break batches;
         }

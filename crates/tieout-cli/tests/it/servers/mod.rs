@@ -2,6 +2,7 @@
 
 mod across;
 mod drivers;
+mod engine;
 mod hdfs;
 mod kafka;
 mod mariadb;

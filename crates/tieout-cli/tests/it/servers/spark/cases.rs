@@ -2,19 +2,21 @@
 
 use std::sync::Mutex;
 
+use serde_json::json;
+
 use super::{Twin, counts_and_causes, is_streamed};
 
-/// The cases whose files Spark reads as other values, or not at all, each with what it lacks.
-const BEYOND_SPARK: &[(&str, &str)] = &[
-    ("all-null-type-agrees-with-anything", "Parquet's type of only NULLs"),
-    ("arrow-durations", "Parquet's intervals"),
-    ("document-null-is-not-the-string-null", "Parquet's JSON"),
-    ("documents-compare-by-element", "Parquet's JSON"),
-    ("int96-keeps-nanoseconds", "nanoseconds"),
-    ("intervals-keep-their-months", "Parquet's intervals"),
-    ("spark-3-legacy-calendar", "the zone of a Julian timestamp, for which it takes that of its own JVM"),
-    ("stand-in-types-agree", "UUIDs"),
-    ("year-9999-against-nanoseconds", "nanoseconds"),
+/// The cases with files that Spark reads as other values, or not at all, and that are copied.
+const COPIED: &[&str] = &[
+    "all-null-type-agrees-with-anything",
+    "arrow-durations",
+    "document-null-is-not-the-string-null",
+    "documents-compare-by-element",
+    "int96-keeps-nanoseconds",
+    "intervals-keep-their-months",
+    "spark-3-legacy-calendar",
+    "stand-in-types-agree",
+    "year-9999-against-nanoseconds",
 ];
 
 /// The cases that the cluster turns down, and whose rows are streamed.
@@ -40,7 +42,7 @@ fn every_case_of_parquet_gives_the_same_answer_on_both_engines() {
         }
         let line =
             format!("diff @{name}.source.parquet @{name}.target.parquet {}", options.replace("--format json", ""));
-        lines.extend(BEYOND_SPARK.iter().all(|beyond| beyond.0 != name).then_some((name, line)));
+        lines.push((name, line));
     }
     assert!(lines.len() > 60, "only {} cases were found", lines.len());
 
@@ -55,8 +57,11 @@ fn every_case_of_parquet_gives_the_same_answer_on_both_engines() {
                     counts_and_causes(&here),
                     there["error"]
                 ));
-            } else if is_streamed(&there) != STREAMED.contains(&name.as_str()) {
-                faults.lock().unwrap().push(format!("{name}: {}", there["source"]["notes"]));
+            } else if is_streamed(&there) != [STREAMED, COPIED].concat().contains(&name.as_str()) {
+                faults
+                    .lock()
+                    .unwrap()
+                    .push(format!("{name}: {}", json!([there["source"]["notes"], there["target"]["notes"]])));
             }
         }
     };

@@ -5,6 +5,7 @@ mod checks;
 mod client;
 mod commands;
 mod diffs;
+mod paths;
 mod random;
 mod sql;
 mod suites;

@@ -1,8 +1,9 @@
 //! Seeded tables with awkward values and every kind of fault.
 
 use arrow::array::RecordBatch;
+use serde_json::json;
 
-use super::{Twin, counts, counts_and_causes};
+use super::{Twin, counts, counts_and_causes, is_streamed};
 use crate::support::{Random, tables};
 
 /// Each column's name, its type in the source, another that the target may have, and its values.
@@ -88,5 +89,48 @@ fn random_tables_give_the_same_counts_whether_breaks_are_fetched_or_counted() {
         twin.sandbox.save(&format!("{seed}b.parquet"), &table(&target, random.percent(50)));
         let line = format!("diff @{seed}a.parquet @{seed}b.parquet {}", OPTIONS[seed % 8]);
         twin.agree(&line, if seed % 8 == 0 { counts_and_causes } else { counts });
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/servers spark"]
+fn one_fault_among_random_rows_is_found_and_nothing_else() {
+    let times: u64 = std::env::var("TIEOUT_SEEDS").map_or(1, |times| times.parse().unwrap());
+    let twin = Twin::new("");
+    for seed in 0..6 * times {
+        let (random, is_keyed) = (&mut Random::new(1000 + seed), seed % 2 == 0);
+        let source = rows(200, random);
+        let (mut target, row) = (source.clone(), random.below(source.len()));
+        // Changed, only in the source, and only in the target.
+        let wanted = match seed % 3 {
+            0 => {
+                let column = random.below(COLUMNS.len());
+                // Only 0 and -0 are two spellings of one value.
+                let value = |cell: &Option<String>| cell.clone().map(|cell| cell.replace("-0", "0"));
+                while value(&target[row][column]) == value(&source[row][column]) {
+                    target[row][column] = cell(column, random);
+                }
+                if is_keyed { [1, 0, 0] } else { [0, 1, 1] }
+            }
+            1 => {
+                target.remove(row);
+                [0, 1, 0]
+            }
+            _ => {
+                target.push(source[row].clone());
+                [0, 0, 1]
+            }
+        };
+        random.shuffle(&mut target);
+        twin.sandbox.save(&format!("{seed}a.parquet"), &table(&source, false));
+        twin.sandbox.save(&format!("{seed}b.parquet"), &table(&target, random.percent(50)));
+        let options = if is_keyed { "-k id" } else { "--no-key" };
+        let report = twin.there(&format!("diff @{seed}a.parquet @{seed}b.parquet --ignore-types {options}"));
+        let found = ["changed", "only_in_source", "only_in_target"].map(|fate| &report["rows"][fate]);
+        assert_eq!(
+            json!([found, report["verdict"], is_streamed(&report)]),
+            json!([wanted, "fail", false]),
+            "{seed}: {report}"
+        );
     }
 }
