@@ -10,6 +10,12 @@ use crate::outcome::Failures;
 use crate::run::Run;
 use crate::{Opener, RuleFile, attempt};
 
+/// Whether single rows fail `check`.
+pub fn is_of_rows(check: &Declared) -> bool {
+    use Rule::*;
+    matches!(check.rule, Values(_) | Unique | Row(_) | References(_) | Order(..) | NoGaps(_) | NoOverlap(_))
+}
+
 /// Each check of single rows that any row of `dataset` fails, with those rows. `file` must have been
 /// [fitted](RuleFile::fitted). Such a check that cannot be run is an error; other checks are passed over.
 pub fn breaches(
@@ -20,10 +26,6 @@ pub fn breaches(
     mask: &[String],
     context: &Context,
 ) -> Result<Vec<(Declared, RowSet)>> {
-    use Rule::*;
-    let is_of_rows = |check: &Declared| {
-        matches!(check.rule, Values(_) | Unique | Row(_) | References(_) | Order(..) | NoGaps(_) | NoOverlap(_))
-    };
     if !file.rules.declared().iter().any(is_of_rows) {
         return Ok(Vec::new());
     }

@@ -1,7 +1,7 @@
 //! Checks that a cluster runs.
 //!
 //! Each is planned just as it is for a run here, and its measure then says in Spark's SQL which rows fail. The cluster
-//! counts those, and sends back a few. If any check cannot be said, none runs there.
+//! counts those, and sends back a few. A check that cannot be said is [run here](crate::streamed) instead.
 
 use std::sync::{Arc, Mutex};
 
@@ -19,6 +19,7 @@ use crate::outcome::{Failures, Outcome};
 use crate::plan::Planner;
 use crate::run::Run;
 use crate::sql::Compiled;
+use crate::streamed::Refusals;
 use crate::{RuleFile, keys, results, write};
 
 /// A cluster, with the rows under test.
@@ -38,6 +39,19 @@ pub trait Cluster: Sync {
     /// Gives `add` these `cells` of the rows under test that meet a condition, in groups `by` some of them.
     fn groups(&self, cells: &[String], when: &str, by: &[String], add: &mut Adding) -> Attempt<()>;
 
+    /// The check that the rows which meet `when`, in Spark's SQL, pass a `test`. No two have the same `id`.
+    fn ready(&self, id: usize, when: &str, test: &RowTest) -> Attempt<RowCheck>;
+
+    /// These `columns` of all the rows under test, in the order in which Spark reads them, and the rows that fail any
+    /// of `checks`. There must be so many `rows`.
+    fn stream(&self, columns: Vec<usize>, checks: &[RowCheck], rows: u64) -> Attempt<(Arc<dyn Dataset>, RowSet)>;
+
+    /// So many rows may be streamed without asking.
+    fn most_rows(&self) -> u64;
+
+    /// A dataset that may be on the cluster, as one that can be read here.
+    fn copy(&self, dataset: Arc<dyn Dataset>) -> Attempt<Arc<dyn Dataset>>;
+
     /// Counts the rows that each of `checks` evaluates and fails, and fetches those that are `wanted`.
     fn judge(&self, checks: &[RowCheck], wanted: &Wanted) -> Attempt<Judged>;
 }
@@ -46,13 +60,14 @@ pub trait Cluster: Sync {
 pub type Adding<'a> = dyn FnMut(&RecordBatch) -> Result<()> + 'a;
 
 /// A check that single rows fail.
+#[derive(Clone)]
 pub struct RowCheck {
-    /// The condition, in Spark's SQL, that chooses the rows.
-    pub when: String,
+    /// Whether a row passes, in Spark's SQL. It is NULL for one that is not evaluated.
+    pub truth: String,
+    /// What that needs joined to the rows.
+    pub join: String,
     /// Whether a row that fails it is broken.
     pub is_grave: bool,
-    /// What they must meet.
-    pub test: RowTest,
 }
 
 /// What a [`RowCheck`] asks of a row.
@@ -100,7 +115,7 @@ pub(crate) struct Away<'a> {
 }
 
 impl Away<'_> {
-    /// The result of an attempt, for code that knows only errors. A refusal is kept, and stops the whole run.
+    /// The result of an attempt, for code that knows only errors. A refusal is kept.
     pub fn noting<T>(&self, attempt: Attempt<T>) -> Result<T> {
         attempt.map_err(|stop| match stop {
             Stop::Failed(error) => error,
@@ -108,10 +123,9 @@ impl Away<'_> {
         })
     }
 
-    fn refused(&self, check: &Declared, run: &Run) -> Attempt<()> {
-        let name =
-            if results::is_hidden(run, check) { "a masked check".to_owned() } else { format!("`{}`", check.name) };
-        lock(&self.refusal).take().map_or(Ok(()), |why| cannot(format!("{name} cannot run there: {why}")))
+    /// The refusal that was kept, if any.
+    pub fn refusal(&self) -> Option<String> {
+        lock(&self.refusal).take()
     }
 }
 
@@ -119,8 +133,8 @@ impl Away<'_> {
 struct Planned<'a> {
     /// `None` for one that only a cluster's counts decide.
     measure: Option<Box<dyn Measure + 'a>>,
-    /// Where it stands among the checks of single rows.
-    slot: Option<usize>,
+    /// What the cluster is to judge, if single rows fail it.
+    test: Option<RowCheck>,
     used: Vec<crate::column::Column>,
 }
 
@@ -151,29 +165,48 @@ pub fn check_on(
     let files = write::Files::create(&run)?;
 
     let compiled = Compiled::new(&run, run.checks.iter().flatten(), false)?;
-    let (mut planned, mut tests, mut indices) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, (check, declared)) in run.checks.iter().zip(&run.declared).enumerate() {
+    let (mut planned, mut refusals) = (Vec::new(), Refusals::default());
+    for (index, check) in run.checks.iter().enumerate() {
         let attempt = check.as_ref().map_err(|error| error.clone().into());
-        let attempt = attempt.and_then(|check| plan(&run, check, &compiled, cluster, &mut tests));
-        planned.push(away.noting(attempt));
-        away.refused(declared, &run)?;
-        indices.resize(tests.len(), index);
+        planned.push(away.noting(attempt.and_then(|check| plan(&run, check, &compiled, cluster, index))));
+        refusals.add(&run, index, away.refusal())?;
     }
     let used = planned.iter().flatten().flat_map(|planned| &planned.used).cloned().chain(results::key_of(&run));
     let wanted = match request.breaks.is_some() && in_breaks {
         true => Wanted { each: None, columns: (0..run.data.names.len()).collect() },
         false => Wanted { each: Some(request.examples), columns: in_order(used.map(|column| column.index)) },
     };
-    let judged = cluster.judge(&tests, &wanted)?;
+    let (judged, indices, tests) = loop {
+        let test = |(index, own): (usize, &Result<Planned>)| Some((index, own.as_ref().ok()?.test.clone()?));
+        let (indices, tests): (Vec<usize>, Vec<RowCheck>) = planned.iter().enumerate().filter_map(test).unzip();
+        let why = match cluster.judge(&tests, &wanted) {
+            Err(Stop::Cannot(why)) => why,
+            judged => break (judged?, indices, tests),
+        };
+        // One value that Spark cannot work out spoils the whole statement, and only users' SQL works any out.
+        let has_sql = |check: &Declared| check.when.is_some() || matches!(check.rule, Rule::Row(_));
+        let blamed: Vec<usize> = indices.into_iter().filter(|&index| has_sql(&run.declared[index])).collect();
+        if blamed.is_empty() || request.breaks.is_some() {
+            return cannot(why);
+        }
+        for index in blamed {
+            planned[index] = Err(Error::new(&why));
+            refusals.add(&run, index, Some(why.clone()))?;
+        }
+    };
     let mut outcomes = Vec::new();
-    for (planned, declared) in planned.into_iter().zip(&run.declared) {
-        outcomes.push(planned.and_then(|planned| outcome(planned, &judged)));
-        away.refused(declared, &run)?;
+    for (index, planned) in planned.into_iter().enumerate() {
+        outcomes.push(planned.and_then(|planned| outcome(planned, indices.binary_search(&index).ok(), &judged)));
+        refusals.add(&run, index, away.refusal())?;
     }
 
+    let copy = |data: &Data| away.noting(cluster.open(data).and_then(|other| cluster.copy(other)));
+    let mut read = Read { rows: judged.rows, end: judged.fetched.size().rows, ..Read::default() };
+    let rest = refusals.run(&mut run, (&away, &copy), (&judged, &tests), &mut outcomes, &mut read)?;
     run.data = Source::new(judged.fetched.clone())?;
-    let read = Read { rows: judged.rows, end: judged.fetched.size().rows, ..Read::default() };
-    let (verdict, mut findings) = results::report(&run, &outcomes, &read, judged.broken)?;
+    let broken = rest.as_ref().map_or(judged.broken, |rest| rest.broken);
+    let (verdict, mut findings) = results::report(&run, &outcomes, &read, broken)?;
+    rest.into_iter().try_for_each(|rest| rest.add_examples(&mut run, &mut findings.checks))?;
     findings.data.notes.extend(file.notes.iter().cloned());
     for outcome in outcomes.iter_mut().flatten().filter(|_| !in_breaks) {
         if let Failures::Rows(rows, _) = &mut outcome.failures {
@@ -184,13 +217,13 @@ pub fn check_on(
     Ok((Report::new(ReportKind::Check, verdict, Findings::Check(Box::new(findings))), indices))
 }
 
-/// Plans one check. One that single rows fail is added to `tests`.
+/// Plans the check with this `index`.
 fn plan<'a>(
     run: &'a Run<'a>,
     check: &'a Declared,
     compiled: &'a Compiled,
     cluster: &dyn Cluster,
-    tests: &mut Vec<RowCheck>,
+    index: usize,
 ) -> Attempt<Planned<'a>> {
     let mut planner = Planner::new(run, check, &[], run.context.clone());
     let condition = |text: &str| spark::condition(&cluster.data(false), text, run.context);
@@ -215,12 +248,12 @@ fn plan<'a>(
         (None, Some(measure)) => measure.on_cluster(cluster, &when)?.map(RowTest::Meets),
         (test, _) => test,
     };
-    let slot = test.is_some().then_some(tests.len());
-    tests.extend(test.map(|test| RowCheck { when, is_grave: check.severity == Severity::Fail, test }));
-    Ok(Planned { measure, slot, used: planner.used })
+    let test = test.map(|test| cluster.ready(index, &when, &test)).transpose()?;
+    let test = test.map(|test| RowCheck { is_grave: check.severity == Severity::Fail, ..test });
+    Ok(Planned { measure, test, used: planner.used })
 }
 
-fn outcome(Planned { measure, slot, used }: Planned, judged: &Judged) -> Result<Outcome> {
+fn outcome(Planned { measure, used, .. }: Planned, slot: Option<usize>, judged: &Judged) -> Result<Outcome> {
     let alone = measure.map(|measure| measure.finish(0)).transpose()?;
     let mut outcome = alone.unwrap_or_else(|| Outcome::of_rows(RowSet::new(0), 0));
     // What a measure makes of no rows stands, if it had none to evaluate.

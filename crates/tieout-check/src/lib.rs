@@ -23,6 +23,7 @@ mod schema;
 mod sieve;
 mod sorted;
 mod sql;
+mod streamed;
 mod values;
 mod write;
 
@@ -31,7 +32,7 @@ use std::sync::Arc;
 use tieout_dataset::{Context, Dataset};
 use tieout_model::{CheckRequest, Data, Findings, Report, ReportKind, Result};
 
-pub use crate::breaches::breaches;
+pub use crate::breaches::{breaches, is_of_rows};
 pub use crate::cluster::{Adding, Cluster, Judged, RowCheck, RowTest, Wanted, check_on};
 pub use crate::column::{Cells, Column, Source};
 pub use crate::file::{RuleFile, from_yaml, parse};
@@ -39,6 +40,7 @@ pub use crate::reader::{Reader, compare, type_of_bound, typed};
 use crate::run::Run;
 pub use crate::run::time_of_run;
 pub use crate::sieve::Sieve;
+pub use crate::values::spark::{comparable, written};
 pub use crate::write::FAILED_FILE;
 
 /// Opens another dataset that the rules name, with only the rows that its filter chooses.

@@ -103,7 +103,7 @@ fn result(run: &Run, index: usize, outcome: &Result<Outcome>, all_rows: u64) -> 
 }
 
 /// Reads the first failed rows of every check again, all in one go.
-fn add_examples(run: &Run, outcomes: &[Result<Outcome>], results: &mut [CheckResult]) -> Result<()> {
+pub fn add_examples(run: &Run, outcomes: &[Result<Outcome>], results: &mut [CheckResult]) -> Result<()> {
     let key = key_of(run);
     let first = |outcome: &Outcome| {
         let positions: Vec<u64> = outcome.failed_rows()?.iter().take(run.request.examples).collect();

@@ -80,6 +80,13 @@ impl<'a> Run<'a> {
         Ok(Self { request, file, data, typed, others, declared, checks, types, mask, masked, now, away: None, context })
     }
 
+    /// Puts other rows, which have the same columns, under test.
+    pub fn turn_to(&mut self, rows: Arc<dyn Dataset>) -> Result<()> {
+        self.data = Source::new(rows.clone())?;
+        self.typed = tieout_sql::expecting(rows, |index| self.types.get(&self.data.names[index]).copied());
+        Ok(())
+    }
+
     /// The type that the rules give `column`, as `check` sees it.
     pub fn type_of(&self, column: &Column, check: &Declared) -> Option<ValueType> {
         own_type(check).or(self.types.get(&column.name).copied())
@@ -112,7 +119,7 @@ pub fn only_where(
     Ok(Arc::new(View::whole(dataset.clone()).only(Some(Arc::new(rows)))))
 }
 
-fn refers_to_own(check: &Declared) -> bool {
+pub fn refers_to_own(check: &Declared) -> bool {
     matches!(&check.rule, Rule::References(Reference { data, .. }) | Rule::Drift(Drift { data, .. }) if data == OWN_NAME)
 }
 

@@ -2,21 +2,21 @@
 
 use std::sync::{Arc, Mutex};
 
-use arrow::array::RecordBatch;
+use arrow::array::AsArray;
 use arrow::datatypes::{Field, Schema};
 use tieout_check::{Adding, Cluster, FAILED_FILE, Judged, RowCheck, RowTest, RuleFile, Wanted};
 use tieout_dataset::storage::lock;
-use tieout_dataset::{Context, Dataset, ScanRequest, Selector, View, arrow_error, in_order};
+use tieout_dataset::{Context, Dataset, RowSet, ScanRequest, Selector, View};
 use tieout_diff::masked_by;
 use tieout_model::words::counted;
 use tieout_model::{CheckRequest, Data, Error, Findings, MASKED, Report, Side, Sides};
-use tieout_sql::spark::{Attempt, MOST_BYTES_SENT, cannot, refuse_large, text};
+use tieout_sql::spark::{Attempt, cannot, refuse_large, text};
 use tieout_values::column::Kind;
 use tieout_values::{Form, Rules};
 
 use crate::canon::{Canon, Cells};
 use crate::fetched::Fetched;
-use crate::keys::{converted, converts, opposite_file};
+use crate::keys::{converted, converts, gathered, opposite_file};
 use crate::output::{Folder, scratch};
 use crate::table::{Table, number};
 
@@ -108,18 +108,9 @@ impl There<'_> {
         let field =
             |(at, (_, form)): (usize, &(_, Arc<Form>))| form.field(Side::Source).clone().with_name(format!("k{at}"));
         let schema = Arc::new(Schema::new(parts.iter().enumerate().map(field).collect::<Vec<Field>>()));
-        let (mut batches, mut bytes) = (Vec::new(), 0);
-        in_order(&keys, ScanRequest::all(&keys, self.context), |batch| {
-            let arrays =
-                parts.iter().zip(&batch.columns).map(|((_, form), array)| converted(form, Side::Target, array));
-            let batch = RecordBatch::try_new(schema.clone(), arrays.collect::<Result<_, _>>()?).map_err(arrow_error)?;
-            bytes += batch.get_array_memory_size();
-            batches.push(batch);
-            Ok(bytes <= MOST_BYTES_SENT)
+        let batches = gathered((&keys, ScanRequest::all(&keys, self.context)), &schema, |batch| {
+            parts.iter().zip(&batch.columns).map(|((_, form), array)| converted(form, Side::Target, array)).collect()
         })?;
-        if bytes > MOST_BYTES_SENT {
-            return cannot(format!("{} is too large to send up", file.input().name));
-        }
         let given = tieout_dataset::survey::habits(&**file)?.given;
         let is_in_doubt = |form: &Form| {
             let settled = given.settle(form.seen(Side::Target).only(form.spelled(Side::Target)));
@@ -137,36 +128,19 @@ impl There<'_> {
         }
         Ok(Lookup { ours, theirs, from: self.table.cluster.upload(&schema, &batches, self.context)? })
     }
+}
 
-    /// What stands after `FROM` for the rows with their truth under each check, as `t0` and so on.
-    fn truths(&self, checks: &[RowCheck]) -> Attempt<String> {
-        let (mut truths, mut joins) = (String::new(), String::new());
-        for (at, RowCheck { when, test, .. }) in checks.iter().enumerate() {
-            let mut look_up = |Lookup { ours, theirs, from }, having: &str, passes: &str| {
-                let named: String =
-                    theirs.iter().enumerate().map(|(part, key)| format!("{key} AS k{at}_{part}, ")).collect();
-                let meets: Vec<String> =
-                    ours.iter().enumerate().map(|(part, key)| format!("{key} = k{at}_{part}")).collect();
-                let (by, on) = (theirs.join(", "), meets.join(" AND "));
-                joins +=
-                    &format!("\n  LEFT JOIN (SELECT {named}true AS hit{at} FROM {from} GROUP BY {by}{having}) ON {on}");
-                let filled: Vec<String> = ours.iter().map(|key| format!("{key} IS NOT NULL")).collect();
-                format!("CASE WHEN {} THEN hit{at} IS {passes} END", filled.join(" AND "))
-            };
-            let truth = match test {
-                RowTest::Meets(condition) => condition.clone(),
-                RowTest::Unique(selectors) => {
-                    let ours: Vec<String> =
-                        selectors.iter().map(|selector| self.alone(selector)).collect::<Attempt<_>>()?;
-                    let from = format!("{} WHERE {when}", self.table.from);
-                    look_up(Lookup { theirs: ours.clone(), ours, from }, " HAVING count(*) > 1", "NULL")
-                }
-                RowTest::Refers { other, parts } => look_up(self.reference(other, parts)?, "", "NOT NULL"),
-            };
-            truths += &format!(",\n  CASE WHEN {when} THEN {truth} END AS t{at}");
-        }
-        Ok(format!("(SELECT *{truths} FROM {}{joins})", self.table.from))
-    }
+/// What stands after `FROM` for the rows `from` a table with their truth under each check, as `t0` and so on.
+fn truths(from: &str, checks: &[RowCheck]) -> String {
+    let truths: String =
+        checks.iter().enumerate().map(|(at, check)| format!(",\n  {} AS t{at}", check.truth)).collect();
+    format!("(SELECT *{truths} FROM {from}{})", checks.iter().map(|check| &*check.join).collect::<String>())
+}
+
+/// The condition that a row with its [`truths`] fails a grave check.
+fn is_broken(checks: &[RowCheck]) -> String {
+    let grave = checks.iter().enumerate().filter(|(_, check)| check.is_grave).map(|(at, _)| format!("NOT t{at}"));
+    crate::canon::any(grave.collect::<Vec<_>>().iter())
 }
 
 impl Cluster for There<'_> {
@@ -210,16 +184,74 @@ impl Cluster for There<'_> {
         if rows > most { cannot("it has too many groups or values to stream") } else { Ok(()) }
     }
 
+    fn ready(&self, id: usize, when: &str, test: &RowTest) -> Attempt<RowCheck> {
+        let look_up = |Lookup { ours, theirs, from }, having: &str, passes: &str| {
+            let named: String =
+                theirs.iter().enumerate().map(|(part, key)| format!("{key} AS k{id}_{part}, ")).collect();
+            let meets: Vec<String> =
+                ours.iter().enumerate().map(|(part, key)| format!("{key} = k{id}_{part}")).collect();
+            let (by, on) = (theirs.join(", "), meets.join(" AND "));
+            let filled: Vec<String> = ours.iter().map(|key| format!("{key} IS NOT NULL")).collect();
+            (
+                format!("CASE WHEN {} THEN hit{id} IS {passes} END", filled.join(" AND ")),
+                format!("\n  LEFT JOIN (SELECT {named}true AS hit{id} FROM {from} GROUP BY {by}{having}) ON {on}"),
+            )
+        };
+        let (truth, join) = match test {
+            RowTest::Meets(condition) => (condition.clone(), String::new()),
+            RowTest::Unique(selectors) => {
+                let ours: Vec<String> =
+                    selectors.iter().map(|selector| self.alone(selector)).collect::<Attempt<_>>()?;
+                let from = format!("{} WHERE {when}", self.table.from);
+                look_up(Lookup { theirs: ours.clone(), ours, from }, " HAVING count(*) > 1", "NULL")
+            }
+            RowTest::Refers { other, parts } => look_up(self.reference(other, parts)?, "", "NOT NULL"),
+        };
+        Ok(RowCheck { truth: format!("CASE WHEN {when} THEN {truth} END"), join, is_grave: true })
+    }
+
+    fn stream(&self, columns: Vec<usize>, checks: &[RowCheck], rows: u64) -> Attempt<(Arc<dyn Dataset>, RowSet)> {
+        let (table, mut broken) = (self.table, Vec::new());
+        let cells: String = columns.iter().map(|&column| format!("{}, ", table.column(column))).collect();
+        let numbered = format!("(SELECT *, monotonically_increasing_id() AS place FROM {})", table.from);
+        let order = if checks.iter().all(|check| check.join.is_empty()) { "" } else { " ORDER BY place" };
+        let query = format!("SELECT {cells}{} FROM {}{order}", is_broken(checks), truths(&numbered, checks));
+        let fetched = Fetched::new(table, columns, self.context);
+        self.context.progress().begin("streaming from the cluster", rows);
+        fetched.fetch(&query, self.context, |batch, first| {
+            broken.extend(batch.column(0).as_boolean().values().set_indices().map(|row| first + row as u64));
+            Ok(())
+        })?;
+        if fetched.size().rows == rows {
+            Ok((fetched, RowSet::of(&broken)))
+        } else {
+            Err(crate::changed_meanwhile().into())
+        }
+    }
+
+    fn most_rows(&self) -> u64 {
+        self.table.cluster.limits().stream
+    }
+
+    fn copy(&self, dataset: Arc<dyn Dataset>) -> Attempt<Arc<dyn Dataset>> {
+        match Table::of(&*dataset) {
+            Some(table) if table.count(self.context)? > table.cluster.limits().stream => {
+                cannot(format!("a check needs all of {} here", table.input.name))
+            }
+            _ => Ok(tieout_dataset::spool(dataset, self.context)?),
+        }
+    }
+
     fn judge(&self, checks: &[RowCheck], wanted: &Wanted) -> Attempt<Judged> {
-        let (table, context, truths) = (self.table, self.context, self.truths(checks)?);
+        let (table, context, truths) = (self.table, self.context, truths(&self.table.from, checks));
         context.progress().begin("checking on the cluster", 0);
-        let grave = checks.iter().enumerate().filter(|(_, check)| check.is_grave).map(|(at, _)| format!("NOT t{at}"));
         let each: String = (0..checks.len()).map(|at| format!(", count(t{at}), count_if(NOT t{at})")).collect();
-        let broken = crate::canon::any(grave.collect::<Vec<_>>().iter());
+        let broken = is_broken(checks);
         let found = table
             .cluster
             .query(&format!("SELECT count(*), count_if({broken}){each} FROM {truths}"), context)?
-            .whole()?;
+            .whole()
+            .map_err(crate::stop)?;
         let figure = |column| number(&found, column, 0) as u64;
         let counts: Vec<[u64; 2]> = (0..checks.len()).map(|at| [figure(2 + 2 * at), figure(3 + 2 * at)]).collect();
 

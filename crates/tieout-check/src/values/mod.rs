@@ -7,7 +7,7 @@ mod automaton;
 mod formats;
 mod members;
 mod range;
-mod spark;
+pub mod spark;
 mod text;
 mod types;
 

@@ -76,9 +76,23 @@ fn each_kind_of_rule_gives_the_same_counts() {
         ));
         assert_eq!(same["verdict"], "pass", "{report} {same}");
     }
+}
 
-    twin.sandbox.write("text.yml", "columns: {word: {min: 0}}");
-    twin.stream("check @t.parquet ./text.yml", findings, "`word.min` cannot run there");
+#[test]
+#[ignore = "needs scripts/servers spark"]
+fn only_the_columns_of_the_rules_that_cannot_run_there_are_streamed() {
+    let (twin, random) = (Twin::new(""), &mut Random::new(8));
+    let rows = random::rows(300, random);
+    twin.sandbox.save("t.parquet", &random::table(&random::spoiled(&rows, random), false));
+    let rules = "columns: {id: {unique: true}, word: {min: 0}, day: {required: true}, n: {order: increasing}}
+checks: [{table: sum(x) > 0, when: x < 3}]";
+    twin.sandbox.write("some.yml", rules);
+    let report = twin.agree_anyhow("check @t.parquet ./some.yml", findings);
+    assert!(report.to_string().contains("streamed 4 columns of"), "{report}");
+    let has_examples = |check: &Value| check["failed_rows"].is_null() || check["examples"][0].is_object();
+    assert!(report["checks"].as_array().unwrap().iter().all(has_examples), "{report}");
+    assert!(!twin.statements.lock().unwrap().iter().any(|sql| sql.starts_with("SELECT c0_n, c1_amount")));
+
     twin.sandbox.write("zero.yml", "checks: [{row: amount / n > 0}, {rows: {min: 1}}]");
     twin.stream("check @t.parquet ./zero.yml", findings, "DIVIDE_BY_ZERO");
 }
