@@ -48,6 +48,11 @@ pub fn fill(
     Ok(())
 }
 
+/// How many rows to draw by lot, of which so many are `wanted`.
+pub fn to_draw(wanted: u64) -> u64 {
+    (wanted.saturating_add(wanted.min(MOST_BALANCED as u64) * (CHOICES as u64 - 1)) / 10 + 20).saturating_mul(11)
+}
+
 /// So many rows of a table that are not chosen yet.
 fn draw(
     selection: &Selection,
@@ -64,14 +69,14 @@ fn draw(
     let own_lot = |position: u64| lot(lot(position) >> 1);
     let luck = (u64::MAX / found.rows).saturating_mul(((enough + chosen.len()) as u64 / 10 + 20) * 11);
     context.progress().begin("filling up", found.rows);
-    let drawn = for_each_batch(vec![(dataset, ScanRequest::new([], context))], Vec::new, |drawn, _, batch| {
-        let batch = batch.without_blank()?;
-        drawn.extend(
-            batch.positions.iter().filter(|position| own_lot(*position) <= luck && !chosen.contains_key(position)),
-        );
-        Ok(())
-    })?;
-    let mut drawn: Vec<u64> = drawn.concat();
+    let scan = || {
+        for_each_batch(vec![(dataset, ScanRequest::new([], context))], Vec::new, |drawn, _, batch| {
+            drawn.extend(batch.without_blank()?.positions.iter().filter(|position| own_lot(*position) <= luck));
+            Ok(())
+        })
+    };
+    let mut drawn: Vec<u64> = studied.drawn.clone().map_or_else(|| scan().map(|drawn| drawn.concat()), Ok)?;
+    drawn.retain(|position| !chosen.contains_key(position));
     drawn.sort_unstable_by_key(|&position| (own_lot(position), position));
     drawn.truncate(enough);
     let mut rows = describe(dataset, &studied.model, &drawn, context)?;

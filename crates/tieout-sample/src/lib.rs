@@ -4,6 +4,7 @@
 //! each combination of blocks that occurs, and leaves a few thousand candidates. A search that reads no data then chooses
 //! a [`cover`] among them. Queries add the rows that tell their cases apart, and references the rows that are referred to.
 
+mod cluster;
 mod cover;
 mod fill;
 mod key;
@@ -26,9 +27,10 @@ use tieout_check::Column;
 use tieout_model::rules::Check;
 use tieout_profile::Profile;
 
+pub use crate::cluster::{Cluster, Fetched};
 pub use crate::cover::cover;
 use crate::model::Model;
-pub use crate::run::sample;
+pub use crate::run::{sample, sample_on};
 pub use crate::table::{ForeignKey, Table, table_name};
 pub use crate::tuples::Tuples;
 pub use crate::witnesses::Row;
@@ -40,6 +42,8 @@ struct Studied {
     model: Model,
     witnesses: Witnesses,
     dependencies: Vec<Check>,
+    /// Where only some rows came from a cluster, those that were drawn by lot.
+    drawn: Option<Vec<u64>>,
 }
 
 /// The indices of the whole columns that hold these, in rising order.

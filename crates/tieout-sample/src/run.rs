@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use tieout_check::Opener;
+use tieout_check::{Column, Opener};
 use tieout_dataset::{Context, Dataset, Held, RowSet, View};
 use tieout_files::write::refuse_inputs;
 use tieout_model::rules::Rule;
@@ -11,10 +11,12 @@ use tieout_model::words::{count, counted};
 use tieout_model::{
     Data, Error, Findings, Report, ReportKind, Result, RuleSource, SampleReport, SampleRequest, Side, Verdict,
 };
-use tieout_profile::{Profile, Scope};
+use tieout_profile::Profile;
+use tieout_sql::spark::{Attempt, Stop};
 
+use crate::cluster::{self, Cluster};
 use crate::links::{self, Link, table_at};
-use crate::model::{Model, dependencies, saved};
+use crate::model::{Census, Model, dependencies, saved};
 use crate::pseudonym::Pseudonyms;
 use crate::selection::{Reason, Selection};
 use crate::table::{Prepared, Table, model_path};
@@ -33,21 +35,45 @@ pub fn sample(
     mask: &[String],
     context: &Context,
 ) -> Result<Report> {
+    let tables = tables.into_iter().map(|table| (table, None)).collect();
+    sample_on(request, tables, open, mask, context).map_err(|stop| match stop {
+        Stop::Failed(error) => error,
+        Stop::Cannot(why) => Error::internal(why),
+    })
+}
+
+/// As [`sample`], where some tables are on a cluster, which scans them. Nothing is written if it cannot.
+pub fn sample_on(
+    request: &SampleRequest,
+    tables: Vec<(Table, Option<&dyn Cluster>)>,
+    open: Opener,
+    mask: &[String],
+    context: &Context,
+) -> Attempt<Report> {
     if !(1..=3).contains(&request.strength) {
-        return Err(
-            Error::new(format!("a sample cannot have the strength {}", request.strength)).help("give 1, 2 or 3")
-        );
+        let error = Error::new(format!("a sample cannot have the strength {}", request.strength));
+        return Err(error.help("give 1, 2 or 3").into());
+    }
+    let (tables, clusters): (Vec<Table>, Vec<_>) = tables.into_iter().unzip();
+    if clusters.iter().any(Option::is_some) {
+        cluster::refuse(request, &tables)?;
     }
     let pseudonyms =
         (!request.pseudonymize.is_empty()).then(|| Pseudonyms::new(request.pseudonym_key.as_ref())).transpose()?;
     let mut tables = Prepared::all(tables, request, mask)?;
     let inputs = refuse_overlap(request, &tables)?;
+    let mut there = Vec::new();
+    for (table, cluster) in tables.iter_mut().zip(&clusters) {
+        there.push(cluster.map(|cluster| cluster::study(table, cluster, request, context)).transpose()?);
+    }
     let (mut links, outside) = links::find(&tables, context)?;
     hide_both_ends(&mut tables, &links)?;
     let queries = queries::load(&request.queries, &tables)?;
 
-    let study = |index| study(index, &tables, &mut links, request, open, context);
-    let studied = (0..tables.len()).map(study).collect::<Result<Vec<_>>>()?;
+    let study = |(index, there): (usize, Option<Studied>)| {
+        there.map_or_else(|| study(index, &tables, &mut links, request, open, context), Ok)
+    };
+    let studied = there.into_iter().enumerate().map(study).collect::<Result<Vec<_>>>()?;
     let layouts: Vec<Layout> = tables.iter().map(Layout::of).collect();
     let (mut selection, mut findings) = (Selection::new(&tables, &studied, &links, context), SampleReport::default());
     let (mut earlier, mut gone) = (Vec::new(), Vec::new());
@@ -56,7 +82,7 @@ pub fn sample(
         if is_there && layout.is_folder && !request.out.join(model_path(&table.table.name)).exists() {
             let error =
                 Error::new(format!("{} is there already, and is no sample", request.out.join(&layout.name).display()));
-            return Err(error.help("choose another --out"));
+            return Err(error.help("choose another --out").into());
         }
         let (rows, lost) = match request.update && is_there {
             true => update::find_again(table, open(&layout.data(table, &request.out))?, pseudonyms.as_ref(), context)?,
@@ -105,7 +131,7 @@ pub fn sample(
         if sampled.coverage.iter().any(|coverage| coverage.in_data != coverage.in_sample) {
             let error =
                 Error::new("the rows were not the same each time that they were read").in_file(&sampled.data.name);
-            return Err(error.help("run again once nothing is writing to the data"));
+            return Err(error.help("run again once nothing is writing to the data").into());
         }
         findings.sampled.push(sampled);
     }
@@ -186,11 +212,8 @@ fn study(
     context: &Context,
 ) -> Result<Studied> {
     let table = &tables[index];
-    let (dataset, hidden, mut scope) = (&table.source.dataset, table.names_of(&table.hidden), Scope::default());
-    let modelled = table.modelled();
-    scope.ignore = table.source.names.iter().filter(|name| !modelled.contains(name)).cloned().collect();
-    (scope.mask, scope.values) = (hidden.clone(), true);
-    let mut profile = Profile::of(&**dataset, &scope, context)?;
+    let (dataset, hidden) = (&table.source.dataset, table.names_of(&table.hidden));
+    let mut profile = Profile::of(&**dataset, &table.scope(), context)?;
 
     // A rule that names one of the tables means the rows that are being sampled.
     let open = |data: &Data| {
@@ -213,8 +236,9 @@ fn study(
         .flat_map(|(link, side)| link.names(side))
         .collect();
 
-    let model = Model::new(table, &profile, breaches, &keys, context)?;
+    let census = |texts: &[&Column]| Census::take(&**dataset, texts, context);
+    let model = Model::new(table, &profile, breaches, &keys, census, context)?;
     profile.columns.iter_mut().for_each(|column| column.values = Vec::new());
     let witnesses = Witnesses::find(&**dataset, profile.rows, &model, request.strength.into(), tables.len(), context)?;
-    Ok(Studied { dependencies: dependencies(&model, &witnesses), profile, model, witnesses })
+    Ok(Studied { dependencies: dependencies(&model, &witnesses), profile, model, witnesses, drawn: None })
 }

@@ -8,6 +8,7 @@ use tieout_dataset::Dataset;
 use tieout_diff::masked_by;
 use tieout_model::rules::{Declared, Rules};
 use tieout_model::{CheckRequest, Data, Error, MASKED, Result, RuleSource, SampleRequest, names};
+use tieout_profile::Scope;
 
 /// The folder of a sample that holds its rule files. Readers of a folder pass over a name that starts so.
 const MODELS: &str = "_model";
@@ -166,6 +167,14 @@ impl Prepared {
                 && self.chosen.as_ref().is_none_or(|chosen| chosen.iter().any(|column| column.index == index))
         };
         self.source.names.iter().enumerate().filter(is_modelled).map(|(_, name)| name.clone()).collect()
+    }
+
+    /// What its profile must show.
+    pub fn scope(&self) -> Scope {
+        let (modelled, mut scope) = (self.modelled(), Scope::default());
+        scope.ignore = self.source.names.iter().filter(|name| !modelled.contains(name)).cloned().collect();
+        (scope.mask, scope.values) = (self.names_of(&self.hidden), true);
+        scope
     }
 
     pub fn names_of(&self, columns: &[usize]) -> Vec<String> {

@@ -18,6 +18,7 @@ mod output;
 mod paths;
 mod profile;
 mod query;
+mod sample;
 mod table;
 mod totals;
 
@@ -32,6 +33,7 @@ pub use output::Folder;
 pub use paths::as_written;
 pub use profile::profile;
 pub use query::{answer, query};
+pub use sample::sample;
 pub use tieout_sql::spark::{Attempt, Stop};
 pub use totals::totals;
 

@@ -1,5 +1,7 @@
 //! The blocks of one column, made ready to be held against its values.
 
+mod spark;
+
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 

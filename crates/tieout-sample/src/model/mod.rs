@@ -7,6 +7,7 @@ mod learn;
 mod save;
 mod shapes;
 mod sorter;
+mod spark;
 
 use tieout_check::{Column, RuleFile, Source};
 use tieout_dataset::{Context, RowSet};
@@ -21,7 +22,7 @@ use self::depend::Order;
 pub use self::depend::dependencies;
 use self::field::{Field, label};
 pub use self::save::{reference, saved};
-use self::shapes::Census;
+pub use self::shapes::Census;
 pub use self::sorter::{Marks, Sorter, ones};
 use crate::table::Prepared;
 
@@ -83,14 +84,15 @@ pub fn rules_of<'r>(file: Option<&'r Rules>, source: &Source, column: &Column) -
 
 impl Model {
     /// The model of a table that has this `profile`, and these rows that break its rules. The columns that are `keys`
-    /// take part in references.
-    pub fn new(
+    /// take part in references. `census` counts the shapes of some columns' text.
+    pub fn new<E: From<Error>>(
         table: &Prepared,
         profile: &Profile,
         breaches: Vec<(Declared, RowSet)>,
         keys: &[String],
+        census: impl FnOnce(&[&Column]) -> Result<Vec<Census>, E>,
         context: &Context,
-    ) -> Result<Self> {
+    ) -> Result<Self, E> {
         let (source, mut model) = (&table.source, Self::default());
         let (given, earlier) = (table.given_rules(), table.earlier.as_ref().map(|file| &file.rules));
         for (name, rules) in given.iter().flat_map(|rules| rules.columns.iter()).filter(|own| own.1.blocks.is_some()) {
@@ -112,7 +114,7 @@ impl Model {
         let open = reachable.iter().filter(|(_, column)| blocks_in(given, column).is_none());
         let texts: Vec<_> =
             open.clone().filter(|(own, _)| learn::needs_census(own)).map(|(_, column)| column).collect();
-        let censuses = Census::take(&*source.dataset, &texts, context)?;
+        let censuses = census(&texts)?;
         let mut without = Vec::new();
         for (own, column) in &reachable {
             let census = texts.iter().position(|text| text.name == column.name).map(|at| &censuses[at]);

@@ -1,5 +1,7 @@
 //! The shapes that the text of a column has, counted in all its rows so that none is missed for being rare.
 
+mod spark;
+
 use std::fmt::Write;
 
 use arrow::array::{Array, AsArray};
@@ -116,7 +118,7 @@ impl Census {
             (Mark::Undeclared.is_on(field), Mark::Char.is_on(field), Vec::new());
         let mut add = |text: &str| match if is_padded { text.trim_end_matches(' ') } else { text } {
             "" => self.empty += u64::from(!is_undeclared),
-            text => self.add(text, &mut shape),
+            text => self.add(text, 1, &mut shape),
         };
         if let Some(texts) = array.as_string_opt::<i32>().filter(|_| Kind::of(field).is_text()) {
             return texts.iter().flatten().for_each(add);
@@ -131,13 +133,13 @@ impl Census {
     }
 
     #[inline]
-    fn add(&mut self, text: &str, shape: &mut Shape) {
+    fn add(&mut self, text: &str, times: u64, shape: &mut Shape) {
         let class = |byte: u8| CLASS_OF[usize::from(byte)];
         let edges =
             u64::from(text.starts_with(char::is_whitespace)) | u64::from(text.ends_with(char::is_whitespace)) << 1;
         let classes = text.bytes().fold(edges << CLASSES, |classes, byte| classes | 1 << class(byte));
-        super::ones(classes).for_each(|class| self.having[class] += 1);
-        self.filled += 1;
+        super::ones(classes).for_each(|class| self.having[class] += times);
+        self.filled += times;
         if self.shapes[1].is_none() {
             return;
         }
@@ -150,9 +152,9 @@ impl Census {
             if let Some(counts) = shapes {
                 let is_full = counts.len() == MOST_COUNTED;
                 match counts.get_mut(shape) {
-                    Some(count) => *count += 1,
+                    Some(count) => *count += times,
                     None if is_full || shape.len() > 2 * MOST_RUNS => *shapes = None,
-                    None => _ = counts.insert(shape.clone(), 1),
+                    None => _ = counts.insert(shape.clone(), times),
                 }
             }
             shape.iter_mut().skip(1).step_by(2).for_each(|length| *length = 0);

@@ -3,8 +3,10 @@
 mod declared;
 mod rules;
 
+use std::sync::Arc;
+
 use tieout_connect::{Choice, Location};
-use tieout_dataset::spool;
+use tieout_dataset::{Dataset, spool};
 use tieout_files::location::{Glob, split};
 use tieout_model::location::shown;
 use tieout_model::*;
@@ -41,7 +43,21 @@ impl Session {
         // A line that does not read may hold a hidden value.
         let is_discreet = !self.mask.is_empty() || !request.pseudonymize.is_empty();
         rules::add(&mut tables, &request.rules).map_err(|error| if is_discreet { error.quoting("") } else { error })?;
-        tieout_sample::sample(request, tables, &|data| self.open_filtered(data), &self.mask, &self.context)
+        let open = |data: &Data| self.open_filtered(data);
+        let there = || tieout_spark::sample(request, &tables, &open, &self.mask, &self.context);
+        let here = || {
+            let (mut tables, each) = (tables.clone(), self.sharing(tables.len()));
+            for table in &mut tables {
+                table.dataset = spool(table.dataset.clone(), &each.context)?;
+            }
+            tieout_sample::sample(request, tables, &open, &self.mask, &self.context)
+        };
+        self.either(&tables.iter().map(|table| &*table.dataset).collect::<Vec<_>>(), there, here)
+    }
+
+    /// A `dataset` that can be read again, unless it is on a cluster.
+    fn kept(&self, dataset: Arc<dyn Dataset>) -> Result<Arc<dyn Dataset>> {
+        if tieout_spark::holds(&*dataset) { Ok(dataset) } else { spool(dataset, &self.context) }
     }
 
     /// The same session with its part of the memory, where the copies of so many tables are all held at once.
@@ -52,9 +68,16 @@ impl Session {
     }
 
     fn one_table(&self, location: &str, data: &Data) -> Result<Table> {
-        let mut table = Table::new("data", data.clone(), self.open_filtered(data)?);
+        let mut table = Table::new("data", data.clone(), self.kept(self.open_table(data)?)?);
         if self.is_given(location) {
             table.name = table.dataset.input().name;
+        } else if tieout_spark::handles(location) {
+            // The address may hold a token.
+            table.name = match location.split_once('#').unwrap_or_default().1 {
+                query if query.to_lowercase().starts_with("sql:") => "query".to_owned(),
+                path if path.contains('/') => table_name(Glob::split(path)?.map_or(path, |(folder, _)| folder)),
+                name => name.replace('"', ""),
+            };
         } else if tieout_connect::handles(location) {
             table.name = match Location::parse(location).map(|location| location.choice) {
                 Ok(Choice::Table(name)) => name.parts().join("."),
@@ -95,7 +118,7 @@ impl Session {
         let each = self.sharing(chosen.len());
         let open = |own: super::holder::Table| {
             let dataset = holder.read(&own, &data.read, &each)?;
-            let dataset = spool(dataset, &each.context)?;
+            let dataset = each.kept(dataset)?;
             let mut data = data.clone();
             data.location = own.file().map_or_else(|| format!("{}#{}", data.location, own.name), str::to_owned);
             let mut table = Table::new(&own.name, data, dataset);

@@ -7,6 +7,7 @@ mod commands;
 mod diffs;
 mod paths;
 mod random;
+mod sample;
 mod sql;
 mod suites;
 
