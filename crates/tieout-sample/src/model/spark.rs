@@ -12,17 +12,17 @@ impl Model {
     /// How a row of `data` stands in each field, and then to each block of whole rows, as text in Spark's SQL.
     pub fn standings_in_spark(&self, data: &Arc<dyn Dataset>, context: &Context) -> Attempt<Vec<String>> {
         let mut standings = Vec::new();
+        let mut add = |what: String, standing: Attempt<String>| match standing {
+            Err(Stop::Cannot(why)) => cannot(format!("{what} cannot be told there: {why}")),
+            standing => standing.map(|standing| standings.push(standing)),
+        };
         for (field, _) in &self.fields {
-            standings.push(match field.standing_in_spark(data.schema()) {
-                Err(Stop::Cannot(why)) => {
-                    cannot(format!("the blocks of `{}` cannot be told there: {why}", field.column.name))
-                }
-                standing => standing,
-            }?);
+            add(format!("the blocks of `{}`", field.column.name), field.standing_in_spark(data.schema()))?;
         }
-        for block in &self.row_blocks {
-            let sql = condition(data, &variables::expand(&block.condition)?, context)?.sql;
-            standings.push(format!("IF({sql}, 'in', '')"));
+        for (block, (id, _)) in self.row_blocks.iter().zip(&self.row_tests) {
+            let test = condition(data, &variables::expand(&block.condition)?, context);
+            let what = format!("the block `{}`", self.blocks[*id as usize].label);
+            add(what, test.map(|test| format!("IF({}, 'in', '')", test.sql)))?;
         }
         Ok(standings)
     }
