@@ -35,10 +35,16 @@ pub trait Database: Send + Sync {
     /// The result of a query in the database's own language.
     fn query(&self, query: &str, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>>;
 
-    /// The table or the query that was chosen.
-    fn open(&self, choice: &Choice, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
+    /// The table or the query that was chosen, for work that reads only the columns that it `needs`.
+    fn open(
+        &self,
+        choice: &Choice,
+        needs: &Needs,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<Arc<dyn Dataset>> {
         match choice {
-            Choice::Table(name) => self.table(name, options, context),
+            Choice::Table(name) => self.table_for(name, needs, options, context),
             Choice::Query(query) => self.query(query, options, context),
             Choice::Whole => {
                 let example = self.tables()?.first().map_or("orders".to_owned(), TableName::to_string);

@@ -71,9 +71,6 @@ pub fn connect(address: &str, context: &Context) -> Result<Arc<dyn Database>> {
 
 /// Opens the table or the query at `location`, for work that reads only the columns that it `needs`.
 pub fn open(location: &str, needs: &Needs, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
-    let open = |Location { address, choice }| match (connect(&address, context)?, choice) {
-        (database, Choice::Table(name)) => database.table_for(&name, needs, options, context),
-        (database, choice) => database.open(&choice, options, context),
-    };
+    let open = |Location { address, choice }| connect(&address, context)?.open(&choice, needs, options, context);
     Location::parse(location).and_then(open).map_err(|error| error.in_file(shown(location)))
 }

@@ -10,8 +10,12 @@ use crate::Session;
 type Datasets = Sides<Arc<dyn Dataset>>;
 
 impl Session {
-    /// Opens both sides of a diff.
-    pub(crate) fn open_for_diff(&self, request: &DiffRequest) -> Result<Datasets> {
+    /// Opens both sides of a diff with `open`.
+    pub(crate) fn open_for_diff(
+        &self,
+        request: &DiffRequest,
+        open: impl Fn(Side, &Needs) -> Result<Arc<dyn Dataset>> + Sync,
+    ) -> Result<Datasets> {
         let data = Sides { source: &request.source, target: &request.target };
         let key = if let Key::Columns(key) = &request.key { &key[..] } else { &[] };
         // Break files have every column of a row.
@@ -20,14 +24,17 @@ impl Session {
         let tolerances = [&request.abs_tol, &request.rel_tol, &request.time_tol].into_iter().flatten();
         let needs = self.with_options(chosen.and(key), data, &request.map, tolerances, &request.types);
         // To unpack a file or to wait for a server keeps at most one thread busy.
-        let mut datasets = self.on_both(|side| self.open_for(data[side], &needs))?;
+        let mut datasets = self.on_both(|side| open(side, &needs))?;
 
+        // Among many tables, one that lacks the given key has its own.
+        let lacks = |name: &String| datasets.source.schema().field_with_name(name).is_err();
+        let may_infer = request.key == Key::Infer || key.iter().any(lacks);
         // A primary key that only the other side declares need not be among the chosen columns.
-        for side in Side::BOTH.into_iter().filter(|_| request.key == Key::Infer && !request.columns.is_empty()) {
+        for side in Side::BOTH.into_iter().filter(|_| may_infer && !request.columns.is_empty()) {
             let key = datasets[side.other()].primary_key().unwrap_or_default();
             let mut unfetched = datasets[side].schema().fields().iter().filter(|field| Needs::is_unfetched(field));
             if unfetched.any(|field| names::find(field.name(), key.iter().map(String::as_str)).is_some()) {
-                datasets[side] = self.open_for(data[side], &needs.clone().and(&key))?;
+                datasets[side] = open(side, &needs.clone().and(&key))?;
             }
         }
         Ok(datasets)

@@ -188,7 +188,7 @@ impl Session {
         for file in request.breaks.iter().flat_map(|folder| tieout_explain::BREAK_FILES.map(|name| folder.join(name))) {
             refuse_inputs(&file, data.iter().map(|data| data.location.as_str()))?;
         }
-        self.diff_datasets(request, self.open_for_diff(request)?)
+        self.diff_datasets(request, self.open_for_diff(request, |side, needs| self.open_for(data[side], needs))?)
     }
 
     /// As [`Session::diff`], for datasets that are already open. The request's locations are not used.
@@ -206,10 +206,14 @@ impl Session {
     pub fn check(&self, request: &CheckRequest) -> Result<Report> {
         // A line that does not read may hold a masked value.
         let discreet = |error: Error| if self.mask.is_empty() { error } else { error.quoting("") };
-        let rules = RuleFile::load(&request.rules).map_err(discreet)?;
+        self.check_rules(request, &RuleFile::load(&request.rules).map_err(discreet)?)
+    }
+
+    /// As [`Session::check`], for rules that are loaded.
+    pub fn check_rules(&self, request: &CheckRequest, rules: &RuleFile) -> Result<Report> {
         let is_database = tieout_connect::has_tables(&self.resolve(&request.data.location)?);
         let needs = if is_database { rules.needs(request, &self.mask) } else { Needs::all() };
-        self.check_dataset(request, &rules, self.open_for(&request.data, &needs)?)
+        self.check_dataset(request, rules, self.open_for(&request.data, &needs)?)
     }
 
     /// As [`Session::check`], for rules that are loaded and a dataset that is open.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tieout_base::{Error, ReadOptions, Result};
-use tieout_dataset::{Context, Dataset};
+use tieout_dataset::{Context, Dataset, Needs};
 
 use super::rows;
 use crate::{Choice, Database, TableName};
@@ -33,7 +33,7 @@ impl Database for Messages {
         Err(no_tables())
     }
 
-    fn open(&self, choice: &Choice, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
+    fn open(&self, choice: &Choice, _: &Needs, options: &ReadOptions, context: &Context) -> Result<Arc<dyn Dataset>> {
         match choice {
             Choice::Whole => rows::read(&self.address, options, context),
             Choice::Table(name) => self.table(name, options, context),

@@ -153,7 +153,7 @@ impl Action for Commanded {
         let session = self.session(run).under(&self.settings);
         let report = shared.report_on(kind, &inputs, &session, || match &self.work {
             Work::Plain => command.run(&session),
-            Work::Check(request, Some(rules)) => session.check_dataset(request, rules, session.open(&request.data)?),
+            Work::Check(request, Some(rules)) => session.check_rules(request, rules),
             Work::Check(request, None) => session.check(request),
             Work::Sql(request) => session.sql(request),
             Work::Mapped(mapped) => mapped.run(run, &self.settings, &mut parts),

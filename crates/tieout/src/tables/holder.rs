@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tieout_connect::{Choice, Database, Location, TableName};
-use tieout_dataset::Dataset;
+use tieout_dataset::{Dataset, Needs};
 use tieout_lake::Entry;
 use tieout_model::location::shown;
 use tieout_model::{Data, Error, Format, ReadOptions, Result, names};
@@ -148,16 +148,22 @@ impl Holder {
         Ok(Table { name: name.to_owned(), bare_from: 0, place })
     }
 
-    /// The rows of one of its tables.
-    pub fn read(&self, table: &Table, options: &ReadOptions, session: &Session) -> Result<Arc<dyn Dataset>> {
+    /// The rows of one of its tables, for work that reads only the columns that it `needs`.
+    pub fn read(
+        &self,
+        table: &Table,
+        needs: &Needs,
+        options: &ReadOptions,
+        session: &Session,
+    ) -> Result<Arc<dyn Dataset>> {
         match (&self.content, &table.place) {
             (Content::Database { address, database, .. }, Place::InDatabase(choice)) => {
-                database.open(choice, options, &session.context).map_err(|error| error.in_file(shown(address)))
+                database.open(choice, needs, options, &session.context).map_err(|error| error.in_file(shown(address)))
             }
             (_, Place::InFiles(locations)) if locations.len() == 1 => {
                 let mut data = Data::from(&*locations[0]);
                 data.read = options.clone();
-                session.open(&data)
+                session.open_for(&data, needs)
             }
             (_, Place::InFiles(locations)) => {
                 let locations: Vec<_> = locations.iter().map(|location| shown(location)).collect();

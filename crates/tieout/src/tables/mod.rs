@@ -108,7 +108,8 @@ impl Run<'_> {
         let wide = self.session.mask.iter().flat_map(|name| [&**name, name.rsplit('.').next().unwrap_or(name)]);
         let wide = wide.map(str::to_owned).chain(own_mask.iter().cloned()).collect();
         let (session, holders) = (&self.session.masking(wide), self.holders);
-        let datasets = session.on_both(|side| holders[side].read(tables[side], read[side], session))?;
+        let datasets = session
+            .open_for_diff(&reading, |side, needs| holders[side].read(tables[side], needs, read[side], session))?;
 
         let schemas = datasets.as_ref().map(|dataset| &**dataset.schema());
         let (request, mut mask) = self.fitting.fit(self.request, &self.session.mask, pair, schemas);

@@ -83,3 +83,25 @@ fn sqlite_reads_no_other_column_and_gives_the_same_reports() {
         assert_refused(&sandbox.run(&format!("tieout {command}")), "overflow");
     }
 }
+
+#[test]
+fn nor_does_the_diff_of_every_table_or_a_suite() {
+    let sandbox = Sandbox::new();
+    let both = "create table u as select 1 as k";
+    let table = "create table t (id integer primary key, amount, heavy); insert into t values (1, 3, 0)";
+    let view = "create view t as select k as id, 3 as amount, abs(-9223372036854775807 - k) as heavy from u";
+    sqlite(&sandbox, "a.db", &format!("{both}; {table}"));
+    sqlite(&sandbox, "b.db", &format!("{both}; {view}"));
+    sandbox
+        .write("s.yml", "tests: [{name: t, steps: [{check: {data: 'b.db#t', rules: {columns: {amount: {max: 3}}}}}]}]");
+    sandbox.write("tieout.yml", "tables: {t: {target: t}}");
+    assert_eq!(sandbox.run("tieout diff a.db b.db").exit, Some(2));
+    let passes = |command: &str| {
+        let run = sandbox.run(command);
+        assert_eq!(run.exit, Some(0), "{run:?}");
+    };
+    passes("tieout diff a.db b.db --ignore heavy");
+    passes("tieout test s.yml");
+    sandbox.write("tieout.yml", "tables: {t: {target: t, columns: [amount]}}");
+    passes("tieout diff a.db b.db --key k");
+}

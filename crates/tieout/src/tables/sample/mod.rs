@@ -6,7 +6,7 @@ mod rules;
 use std::sync::Arc;
 
 use tieout_connect::{Choice, Location};
-use tieout_dataset::{Dataset, spool};
+use tieout_dataset::{Dataset, Needs, spool};
 use tieout_files::location::{Glob, split};
 use tieout_model::location::shown;
 use tieout_model::*;
@@ -117,7 +117,7 @@ impl Session {
         let chosen = if listed.is_empty() { listed } else { pairs::choose(listed, patterns)?.0 };
         let each = self.sharing(chosen.len());
         let open = |own: super::holder::Table| {
-            let dataset = holder.read(&own, &data.read, &each)?;
+            let dataset = holder.read(&own, &Needs::all(), &data.read, &each)?;
             let dataset = each.kept(dataset)?;
             let mut data = data.clone();
             data.location = own.file().map_or_else(|| format!("{}#{}", data.location, own.name), str::to_owned);
