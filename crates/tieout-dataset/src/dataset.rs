@@ -49,6 +49,11 @@ pub trait Dataset: Send + Sync {
         false
     }
 
+    /// Whether a scan for each column costs about as much as one scan of them all.
+    fn reads_columns_apart(&self) -> bool {
+        false
+    }
+
     /// A position a little beyond its last row, the same every time, if it can tell for less than a scan costs.
     /// A folder starts its next file there.
     fn end(&self) -> Result<Option<u64>> {
@@ -103,6 +108,8 @@ pub struct ScanRequest<'a> {
     pub rows: Option<&'a RowSet>,
     /// Whether to give raw records too. Only for a dataset with a [`Dataset::record_dialect`].
     pub records: bool,
+    /// Whether other files are read beside this one, so that it need not keep every thread busy.
+    pub among_others: bool,
     /// The run's limits.
     pub context: &'a Context,
 }
@@ -110,7 +117,7 @@ pub struct ScanRequest<'a> {
 impl<'a> ScanRequest<'a> {
     /// A scan of all rows of these columns.
     pub fn new(columns: impl IntoIterator<Item = usize>, context: &'a Context) -> Self {
-        Self { columns: columns.into_iter().collect(), rows: None, records: false, context }
+        Self { columns: columns.into_iter().collect(), rows: None, records: false, among_others: false, context }
     }
 
     /// A scan of all rows and columns of `dataset`.

@@ -130,6 +130,10 @@ impl Dataset for View {
         self.origin.seeks_cheaply()
     }
 
+    fn reads_columns_apart(&self) -> bool {
+        self.origin.reads_columns_apart()
+    }
+
     /// A record stands for the view's cells only if the view has every column in its place.
     fn record_dialect(&self) -> Option<String> {
         let whole = self.selectors.iter().cloned().eq((0..self.origin.schema().fields().len()).map(Selector::from));

@@ -31,6 +31,11 @@ pub trait Backing: Send + Sync {
         self.read(offset, &mut bytes).map(|()| bytes)
     }
 
+    /// Whether small reads are cheap, as they are not over a network.
+    fn is_local(&self) -> bool {
+        false
+    }
+
     /// An error if the bytes that were read so far may not all be of one version.
     fn check_unchanged(&self) -> Result<()>;
 }
@@ -107,6 +112,11 @@ impl Source {
         self.length == 0
     }
 
+    /// Whether small reads are cheap.
+    pub fn is_local(&self) -> bool {
+        self.backing.is_local()
+    }
+
     /// The bytes in `range`.
     pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
         if range.end > self.length || range.start > range.end {
@@ -171,6 +181,10 @@ struct Held {
 impl Backing for Held {
     fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         read_at(&self.file, offset, buffer).map_err(|error| Source::cannot_read(&error))
+    }
+
+    fn is_local(&self) -> bool {
+        true
     }
 
     #[cfg(unix)]

@@ -1,6 +1,7 @@
 //! Parquet files. A row's position is its number, from 0.
 
 mod flat;
+mod group;
 mod hybrid;
 mod plain;
 mod schema;
@@ -9,25 +10,20 @@ use std::io::{BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, UInt32Array};
-use arrow::compute::take;
 use arrow::datatypes::SchemaRef;
 use bytes::Bytes;
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use tieout_base::{Error, Input, Place, ReadOptions, Result};
-use tieout_dataset::{Batch, Dataset, Parts, Positions, Scan, ScanRequest, Size};
+use tieout_dataset::{Dataset, Parts, Scan, ScanRequest, Size};
 
-use self::flat::FlatColumn;
+use self::group::Group;
 use self::schema::Columns;
 use crate::binary::calendar::Calendar;
+use crate::binary::guarded;
 use crate::source::Source;
-
-/// Where at most one row in so many is wanted, the others are stepped over rather than decoded.
-const FEW: usize = 8;
 
 /// A Parquet file. No answer is taken from its statistics, which can be wrong about NaN and NULL.
 pub struct ParquetFile {
@@ -72,106 +68,10 @@ impl ParquetFile {
             .map(|chunk| size(chunk).clamp(0, 1 << 40) as u64)
             .sum()
     }
-
-    fn read_group<'a>(&'a self, index: usize, request: &ScanRequest<'a>) -> Result<GroupReader<'a>> {
-        let (group, context) = (self.metadata.metadata().row_group(index), request.context);
-        let positions = self.groups[index].clone();
-        let row_bytes = self.size_of(index) / (positions.end - positions.start).max(1) + 1;
-        let batch_bytes = (context.share(4) / context.threads).clamp(1 << 18, 32 << 20);
-        let batch_rows = (batch_bytes / row_bytes as usize).next_power_of_two().clamp(1, context.batch_rows);
-
-        let flat = |&column: &usize| {
-            let leaf = self.columns.flat_leaf(column);
-            let stored = self.metadata.schema().field(column).data_type();
-            leaf.map_or(Ok(None), |leaf| {
-                FlatColumn::open(&self.bytes, group.column(leaf), stored, group.num_rows() as usize)
-            })
-        };
-        let flat = request.columns.iter().map(flat).collect::<Result<Vec<_>>>()?;
-        let mut others: Vec<usize> =
-            request.columns.iter().zip(&flat).filter(|(_, flat)| flat.is_none()).map(|pair| *pair.0).collect();
-        others.sort_unstable();
-        others.dedup();
-        let general = || {
-            ParquetRecordBatchReaderBuilder::new_with_metadata(self.bytes.clone(), self.metadata.clone())
-                .with_row_groups(vec![index])
-                .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), others.iter().copied()))
-                .with_batch_size(batch_rows)
-                .build()
-        };
-        let general = (!others.is_empty()).then(general).transpose().map_err(damaged)?;
-        Ok(GroupReader { file: self, request: request.clone(), left: positions, batch_rows, flat, others, general })
-    }
-}
-
-/// The batches of one row group.
-struct GroupReader<'a> {
-    file: &'a ParquetFile,
-    request: ScanRequest<'a>,
-    left: Range<u64>,
-    batch_rows: usize,
-    /// For each wanted column, its quick reader if it has one.
-    flat: Vec<Option<FlatColumn>>,
-    /// The other wanted columns, which the Parquet library reads.
-    others: Vec<usize>,
-    general: Option<ParquetRecordBatchReader>,
-}
-
-impl GroupReader<'_> {
-    fn read(&mut self) -> Result<Batch> {
-        let rows = self.batch_rows.min((self.left.end - self.left.start) as usize);
-        let span = self.left.start..self.left.start + rows as u64;
-        self.left.start = span.end;
-        let few = self.request.rows.map(|wanted| wanted.within(span.clone()).take(rows / FEW + 1).collect::<Vec<_>>());
-        let few = few.filter(|few| few.len() <= rows / FEW);
-        let wanted =
-            few.as_ref().map(|few| UInt32Array::from_iter_values(few.iter().map(|row| (row - span.start) as u32)));
-        let general = self.general.as_mut().and_then(Iterator::next).transpose().map_err(damaged)?;
-        if general.as_ref().map(|batch| batch.num_rows()) != self.general.as_ref().map(|_| rows) {
-            return Err(miscounted());
-        }
-        let column = |(&column, flat): (&usize, &mut Option<FlatColumn>)| -> Result<ArrayRef> {
-            let array = match (flat, &general) {
-                (Some(flat), _) => flat.read(rows, wanted.as_ref().map(|wanted| &wanted.values()[..]))?,
-                (None, Some(general)) => {
-                    let all = general.column(self.others.partition_point(|&other| other < column));
-                    wanted
-                        .as_ref()
-                        .map_or_else(|| Ok(all.clone()), |wanted| take(all, wanted, None))
-                        .map_err(damaged)?
-                }
-                (None, None) => return Err(miscounted()),
-            };
-            self.file.columns.adapt(column, array)
-        };
-        let columns = self.request.columns.iter().zip(&mut self.flat).map(column).collect::<Result<_>>()?;
-        if self.left.is_empty() {
-            self.flat.iter_mut().flatten().try_for_each(FlatColumn::finish)?;
-            if self.general.as_mut().and_then(Iterator::next).is_some() {
-                return Err(miscounted());
-            }
-        }
-        match few {
-            Some(few) => Ok(Batch::new(columns, few.into())),
-            None => Batch::new(columns, Positions::Run(span)).only(self.request.rows),
-        }
-    }
 }
 
 fn miscounted() -> Error {
     damaged("a column does not have as many values as its row group has rows")
-}
-
-impl Iterator for GroupReader<'_> {
-    type Item = Result<Batch>;
-
-    fn next(&mut self) -> Option<Result<Batch>> {
-        if self.left.is_empty() || self.request.rows.is_some_and(|rows| !rows.touches(self.left.clone())) {
-            return None;
-        }
-        let (batch, source) = (self.read(), &self.file.bytes.0);
-        Some(source.check_unchanged().and(batch).map_err(|error| error.in_file(source.name())))
-    }
 }
 
 impl Dataset for ParquetFile {
@@ -195,9 +95,33 @@ impl Dataset for ParquetFile {
     fn scan<'a>(&'a self, request: ScanRequest<'a>) -> Result<Box<dyn Scan + 'a>> {
         let wanted = |&index: &usize| request.rows.is_none_or(|rows| rows.touches(self.groups[index].clone()));
         let groups: Vec<usize> = (0..self.groups.len()).filter(wanted).collect();
-        Ok(Parts::scan(groups.len(), move |part| {
-            self.read_group(groups[part], &request).map_err(|error| error.in_file(self.bytes.0.name()))
+        let open = |group, request: &ScanRequest<'a>| {
+            let group = guarded(|| Group::open(self, group, request));
+            group.map(Arc::new).map_err(|error| error.in_file(self.bytes.0.name()))
+        };
+        // A group that has most of the rows would leave the other threads idle, so each of its batches is a part.
+        let rows = |&group: &usize| self.groups[group].end - self.groups[group].start;
+        let all: u64 = groups.iter().map(rows).sum();
+        let mut parts = Vec::new();
+        for group in groups {
+            if !request.among_others && request.context.threads > 1 && 2 * rows(&group) > all {
+                let shared = open(group, &request)?;
+                parts.extend((0..shared.batches).map(|batch| (group, Some((shared.clone(), batch)))));
+            } else {
+                parts.push((group, None));
+            }
+        }
+        Ok(Parts::scan(parts.len(), move |part| {
+            let (group, batches) = match &parts[part] {
+                (_, Some((shared, batch))) => (shared.clone(), *batch..batch + 1),
+                (group, None) => open(*group, &request).map(|own| (own.clone(), 0..own.batches))?,
+            };
+            Ok(batches.map(move |batch| group.batch(batch)))
         }))
+    }
+
+    fn reads_columns_apart(&self) -> bool {
+        self.bytes.0.is_local()
     }
 
     fn cannot_be_null(&self, column: usize) -> bool {

@@ -96,6 +96,7 @@ impl<'a> FolderScan<'a> {
         let scan = FileScan::try_new(Asked { dataset, columns, rows, context: (*context).clone() }, |asked| {
             let mut request = ScanRequest::new(asked.columns.iter().copied(), &asked.context);
             (request.rows, request.records) = (asked.rows.as_ref(), *records);
+            request.among_others = self.folder.members.len() > 1;
             asked.dataset.scan(request)
         });
         scan.map(Arc::new)
