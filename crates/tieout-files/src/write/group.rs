@@ -1,8 +1,10 @@
 //! Parquet row groups that are encoded apart from their file.
 //!
 //! The library hashes every value for a dictionary, which is most of what writing costs. Flat columns of integers and of
-//! text are encoded here instead: they get a dictionary only where their keys come for nothing.
+//! text are encoded here instead: they get a dictionary only where their keys come for nothing. Text that repeats much is
+//! left to the library.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, StringArray};
@@ -42,7 +44,8 @@ enum Chunk {
 }
 
 impl Groups {
-    pub fn encode(&self, number: usize, batches: &[Vec<ArrayRef>], fields: &[Field]) -> Result<Group> {
+    /// The arrays of `batches` are of these `fields`, or else already as they are stored.
+    pub fn encode(&self, number: usize, batches: &[Vec<ArrayRef>], fields: Option<&[Field]>) -> Result<Group> {
         let batches: Vec<_> =
             batches.iter().filter(|batch| batch.first().is_some_and(|first| !first.is_empty())).collect();
         if batches.is_empty() {
@@ -50,13 +53,14 @@ impl Groups {
         }
         let mut writers = self.factory.create_column_writers(number).map_err(Error::internal)?.into_iter();
         let mut chunks = Vec::new();
-        for (index, (field, stored)) in fields.iter().zip(self.schema.fields()).enumerate() {
+        for (index, stored) in self.schema.fields().iter().enumerate() {
             let mut arrays: Vec<ArrayRef> = batches.iter().map(|batch| batch[index].clone()).collect();
             let is_plain_text = stored.data_type() == &DataType::Utf8 && !Mark::Undeclared.is_on(stored);
-            if !is_plain_text || shared_dictionary(&arrays).is_none() {
-                arrays = arrays.iter().map(|array| as_stored(array, field, stored)).collect::<Result<_>>()?;
+            if let Some(fields) = fields.filter(|_| !is_plain_text || shared_dictionary(&arrays).is_none()) {
+                arrays = arrays.iter().map(|array| as_stored(array, &fields[index], stored)).collect::<Result<_>>()?;
             }
-            let leaves = (0..self.leaves.num_columns()).filter(|&leaf| self.leaves.get_column_root_idx(leaf) == index);
+            let is_own = |&leaf: &usize| self.leaves.get_column_root_idx(leaf) == index;
+            let leaves = (chunks.len()..self.leaves.num_columns()).take_while(is_own);
             let mut own: Vec<_> = writers.by_ref().take(leaves.count()).collect();
             let leaf = self.leaves.column(chunks.len());
             if let Some(pages) = Pages::of(&arrays, &leaf) {
@@ -105,6 +109,12 @@ fn shared_dictionary(arrays: &[ArrayRef]) -> Option<&StringArray> {
     values.as_string_opt().filter(|values| values.null_count() == 0 && !values.is_empty() && arrays.iter().all(shares))
 }
 
+/// Whether the first values repeat enough for the library's dictionary to be worth its time.
+fn is_repetitive(texts: &StringArray) -> bool {
+    let first: Vec<&str> = texts.iter().flatten().take(256).collect();
+    4 * first.iter().collect::<HashSet<_>>().len() <= first.len()
+}
+
 /// The pages of one column in one row group, before they are compressed. Each has its number of values.
 struct Pages {
     dictionary: Option<(Vec<u8>, usize)>,
@@ -120,7 +130,7 @@ impl Pages {
         let mut data: Vec<_> = arrays.iter().map(|array| (levels(array), array.len())).collect();
         let (pages, mut dictionary) = (data.iter_mut().map(|page| &mut page.0).zip(arrays), None);
         let statistics = match (arrays[0].data_type(), leaf.physical_type()) {
-            (Utf8, _) => {
+            (Utf8, _) if !is_repetitive(arrays[0].as_string()) => {
                 pages.for_each(|(page, array)| texts(array.as_string(), page));
                 Statistics::byte_array(None, None, None, nulls, false)
             }

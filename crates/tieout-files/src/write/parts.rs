@@ -26,8 +26,8 @@ impl TableWriter {
         let (path, fields) = (self.path.clone(), self.fields.clone());
         match self.encoder {
             Encoder::Parquet(writer) => {
-                let (mut file, groups) = writer.into_groups().map_err(|error| cannot_write(&path, error))?;
-                let encode = |number| groups.encode(number, &make(number)?, &fields);
+                let (mut file, groups) = writer.into_groups();
+                let encode = |number| groups.encode(number, &make(number)?, Some(&fields));
                 let append =
                     |group: super::group::Group| group.append_to(&mut file).map_err(|error| cannot_write(&path, error));
                 in_turn(parts, context, encode, append)?;

@@ -68,7 +68,7 @@ impl TableWriter {
         match &mut self.encoder {
             Encoder::Parquet(writer) => {
                 let batch = writer.batch(columns, fields)?;
-                writer.write(&batch).map_err(|error| cannot_write(path, error))
+                writer.write(batch).map_err(|error| cannot_write(path, error))
             }
             Encoder::Text(writer) => writer.write(columns, fields).map_err(|error| cannot_write(path, error)),
             Encoder::Sheet(writer) => {
