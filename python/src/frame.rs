@@ -111,6 +111,10 @@ impl Dataset for Frame {
         self.rows.primary_key()
     }
 
+    fn reads_columns_apart(&self) -> bool {
+        true
+    }
+
     fn seeks_cheaply(&self) -> bool {
         self.rows.seeks_cheaply()
     }

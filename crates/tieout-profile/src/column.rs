@@ -1,8 +1,7 @@
 //! What a whole pass shows of one column.
 
-use std::collections::BTreeMap;
-
 use arrow::datatypes::Field;
+use foldhash::HashMap;
 use tieout_model::{Bin, Error, ValueType};
 use tieout_values::calendar::DAY;
 use tieout_values::column::Kind;
@@ -88,8 +87,8 @@ pub(crate) const TYPES: [(ValueType, &[Sort]); 7] = [
 ];
 
 impl Column {
-    /// Adds the column of `subject` to `columns`, and then those of the fields inside it.
-    pub(crate) fn finish(subject: &Subject, tally: Tally, columns: &mut Vec<Self>) {
+    /// Adds the column of `subject` to `columns`, and then those of the fields inside it, each `with_values` or without.
+    pub(crate) fn finish(subject: &Subject, tally: Tally, with_values: bool, columns: &mut Vec<Self>) {
         let Tally { cells, nulls, mut facts, counts, sample, children, .. } = tally;
         let (counted, estimate) = (counts.is_whole(), counts.estimate());
         let held = counts.into_values();
@@ -104,9 +103,15 @@ impl Column {
         };
         let values = if counted { held } else { column.grouped(subject, sample.into_values()) };
         column.describe(&values);
-        column.values = values;
+        if with_values {
+            column.values = values;
+        }
         columns.push(column);
-        subject.children.iter().zip(children).for_each(|(subject, tally)| Self::finish(subject, tally, columns));
+        subject
+            .children
+            .iter()
+            .zip(children)
+            .for_each(|(subject, tally)| Self::finish(subject, tally, with_values, columns));
     }
 
     /// The column of so many `cells` and `nulls`, of which only these `facts` and a `sample` are known.
@@ -214,8 +219,10 @@ impl Column {
     }
 
     /// The values in order, with the counts of all spellings of one added up.
-    fn grouped(&self, subject: &Subject, values: Vec<(Value<'static>, u64)>) -> Vec<(Value<'static>, u64)> {
-        let mut values: Vec<_> = values.into_iter().map(|(value, count)| (self.typed(subject, value), count)).collect();
+    fn grouped(&self, subject: &Subject, mut values: Vec<(Value<'static>, u64)>) -> Vec<(Value<'static>, u64)> {
+        if subject.kind == Kind::Undeclared || self.value_type == Some(ValueType::Timestamp) {
+            values = values.into_iter().map(|(value, count)| (self.typed(subject, value), count)).collect();
+        }
         values.sort_unstable_by(|a, b| order(&a.0, &b.0));
         values.dedup_by(|later, first| (later.0 == first.0).then(|| first.1 += later.1).is_some());
         values
@@ -228,9 +235,11 @@ impl Column {
         if self.value_type == Some(ValueType::Text) {
             range.merge(&self.facts.written);
             range.merge(self.facts.span(Sort::Text));
-            let mut patterns = BTreeMap::new();
+            let mut patterns = HashMap::default();
             values.iter().for_each(|(value, count)| *patterns.entry(pattern(&shown(value))).or_insert(0) += count);
-            self.patterns = self.most_frequent(&Vec::from_iter(patterns), PATTERNS);
+            let mut patterns = Vec::from_iter(patterns);
+            patterns.sort_unstable();
+            self.patterns = self.most_frequent(&patterns, PATTERNS);
         }
         let ends = ordered.iter().flat_map(|&sort| self.facts.span(sort).0.iter().flatten());
         ends.for_each(|end| range.add(&self.widened(end.clone())));
@@ -242,21 +251,19 @@ impl Column {
             return;
         };
         let finite = self.filled() - self.count(&[Sort::NotFinite]);
-        let sized = |(value, count): &(Value<'static>, u64)| Some((histogram::size(value)?, value.clone(), *count));
-        let sized: Vec<_> = values.iter().filter_map(sized).collect();
-        let (total, mut so_far, mut rest) = (sized.iter().map(|entry| entry.2).sum::<u64>(), 0, sized.iter());
+        let sized: Vec<_> = values.iter().filter(|entry| histogram::has_size(&entry.0)).collect();
+        let (total, mut so_far, mut rest) = (sized.iter().map(|entry| entry.1).sum::<u64>(), 0, sized.iter());
         let mut last = None;
         for percent in PERCENTS {
             while so_far * 100 < total * u64::from(percent)
-                && let Some((_, value, count)) = rest.next()
+                && let Some((value, count)) = rest.next()
             {
                 (so_far, last) = (so_far + count, Some(value));
             }
             self.quantiles.extend(last.map(|value| (percent, value.clone())));
         }
         if let Some(value_type) = self.value_type.filter(|_| total > 0) {
-            let weighted: Vec<_> = sized.iter().map(|(size, _, count)| (size, *count)).collect();
-            self.histogram = histogram::bins(&weighted, [&least, &most], value_type, finite);
+            self.histogram = histogram::bins(&sized, [&least, &most], value_type, finite);
         }
         if matches!(self.value_type, Some(ValueType::Integer | ValueType::Number)) {
             self.mean = self.facts.mean(finite);

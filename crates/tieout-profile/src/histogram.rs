@@ -19,20 +19,25 @@ pub(crate) fn size(value: &Value) -> Option<Number> {
     value.as_nanos().map(|nanos| Number::new(nanos, 0)).or_else(|| Some(value.as_decimal()?.into_owned()))
 }
 
+/// Whether it has a [`size`], which for a float takes far longer to work out.
+pub(crate) fn has_size(value: &Value) -> bool {
+    if let Value::Float(float) = value { float.value().is_finite() } else { size(value).is_some() }
+}
+
 /// What `count` of `total` is of `all`.
 pub(crate) fn scaled(count: u64, total: u64, all: u64) -> u64 {
     ((u128::from(count) * u128::from(all) + u128::from(total / 2)) / u128::from(total)) as u64
 }
 
 /// The bars for `all` values within a `range`, of which these, in order and with their counts, are all or a sample.
-pub(crate) fn bins(values: &[(&Number, u64)], range: [&Number; 2], value_type: ValueType, all: u64) -> Vec<Bin> {
+pub(crate) fn bins(values: &[&(Value, u64)], range: [&Number; 2], value_type: ValueType, all: u64) -> Vec<Bin> {
     let edges = match value_type {
         _ if range[0] == range[1] => None,
         ValueType::Integer | ValueType::Number => Some(round_numbers(range, value_type == ValueType::Integer)),
         _ => round_times(range, value_type),
     };
     let (edges, total) = (edges.unwrap_or_default(), values.iter().map(|value| value.1).sum());
-    let below = |edge: &Number| values.partition_point(|value| value.0 < edge);
+    let below = |edge: &Number| values.partition_point(|value| size(&value.0).is_some_and(|size| size < *edge));
     let bin = |(at, pair): (usize, &[(Number, String)])| {
         let count = values[below(&pair[0].0)..below(&pair[1].0)].iter().map(|value| value.1).sum();
         // A sample may miss the least and the greatest value, which are known to be there.

@@ -59,7 +59,7 @@ impl Measured {
             Extent::Whole(counts) => {
                 tally.add_values(subject, &values, Weights::Each(&counts))?;
                 tally.prune(subject);
-                Column::finish(subject, tally, &mut columns);
+                Column::finish(subject, tally, true, &mut columns);
                 return Ok(columns.swap_remove(0));
             }
             Extent::Sample(summary) => summary,

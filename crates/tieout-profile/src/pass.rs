@@ -16,6 +16,8 @@ use crate::tally::Tally;
 
 /// The bytes that one entry takes in each of the two sketches together, apart from its text.
 const ENTRY_BYTES: usize = 200;
+/// A column of up to so many rows takes about as long to sum up as to read.
+const SHORT: u64 = 1_000_000;
 
 /// What a pass found.
 #[derive(Default)]
@@ -63,6 +65,11 @@ fn settle<'a>(subject: &mut Subject, found: &mut impl Iterator<Item = &'a Column
 /// Reads as many subjects at a time as have room, so that no figure depends on the memory limit.
 fn scans(dataset: &dyn Dataset, mut subjects: &[Subject], values: bool, context: &Context) -> Result<Read> {
     let size = dataset.size();
+    // Threads that share a column each fill sketches of their own, which is most of the work unless it is long.
+    let each = if size.rows <= SHORT { 4 } else { 16 };
+    if dataset.reads_columns_apart() && subjects.len() >= each * context.threads {
+        return column_by_column(dataset, subjects, values, context);
+    }
     let (entries, width) = match size.rows {
         0 => (ROOM, LONGEST),
         rows => (ROOM.min(rows as usize), LONGEST.min(size.per_row() / dataset.schema().fields().len().max(1) + 16)),
@@ -75,8 +82,8 @@ fn scans(dataset: &dyn Dataset, mut subjects: &[Subject], values: bool, context:
         let fit =
             subjects.iter().take_while(|subject| room.checked_sub(cost(subject)).map(|left| room = left).is_some());
         let (now, later) = subjects.split_at(fit.count().max(1).min(subjects.len()));
-        let mut read = scan(dataset, now, context)?;
-        read.columns.iter_mut().filter(|_| !values).for_each(|column| column.values = Vec::new());
+        context.progress().begin("profiling", size.rows);
+        let read = scan(dataset, now, values, context)?;
         all.columns.extend(read.columns);
         if later.is_empty() {
             return Ok(Read { columns: all.columns, ..read });
@@ -85,8 +92,24 @@ fn scans(dataset: &dyn Dataset, mut subjects: &[Subject], values: bool, context:
     }
 }
 
-fn scan(dataset: &dyn Dataset, subjects: &[Subject], context: &Context) -> Result<Read> {
-    context.progress().begin("profiling", dataset.size().rows);
+/// Gives each subject to one thread, which has a scan of its own for it.
+fn column_by_column(dataset: &dyn Dataset, subjects: &[Subject], values: bool, context: &Context) -> Result<Read> {
+    context.progress().begin("profiling", dataset.size().rows * subjects.len() as u64);
+    let mut alone = context.clone();
+    (alone.threads, alone.memory_limit) = (1, context.memory_limit / context.threads);
+    let reads = context.each(subjects.len(), Vec::new, |reads, at| {
+        scan(dataset, &subjects[at..=at], values, &alone).map(|read| reads.push(read))
+    })?;
+    let mut all = Read::default();
+    for read in reads.into_iter().flatten() {
+        (all.rows, all.blank) = (read.rows, read.blank);
+        all.columns.extend(read.columns);
+    }
+    all.columns.sort_by_key(|column| column.index);
+    Ok(all)
+}
+
+fn scan(dataset: &dyn Dataset, subjects: &[Subject], values: bool, context: &Context) -> Result<Read> {
     let request = ScanRequest::new(subjects.iter().map(|subject| subject.index), context);
     let start = || (Read::default(), subjects.iter().map(Tally::new).collect::<Vec<_>>());
     let workers = for_each_batch(vec![(dataset, request)], start, |(read, tallies), _, batch| {
@@ -107,7 +130,7 @@ fn scan(dataset: &dyn Dataset, subjects: &[Subject], context: &Context) -> Resul
     let finished = context.each(subjects.len(), Vec::new, |columns, at| {
         let (subject, mut tally) = (&subjects[at], Tally::new(&subjects[at]));
         std::mem::take(&mut *lock(&parts[at])).into_iter().try_for_each(|part| tally.merge(subject, part))?;
-        Column::finish(subject, tally, columns);
+        Column::finish(subject, tally, values, columns);
         Ok(())
     })?;
     all.columns = finished.into_iter().flatten().collect();

@@ -7,7 +7,7 @@ const MOST_RUNS: usize = 16;
 
 /// The pattern that reports show: `9` for a digit, `A` for a capital, and `a` for a run of any other letters.
 pub(crate) fn pattern(text: &str) -> String {
-    let mut pattern = String::new();
+    let mut pattern = String::with_capacity(text.len());
     for character in text.chars() {
         match character {
             '0'..='9' => pattern.push('9'),

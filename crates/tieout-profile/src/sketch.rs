@@ -1,5 +1,6 @@
 //! Two summaries of bounded size, which do not depend on the order in which values come or on how they are shared out.
 
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use foldhash::HashMap;
 use tieout_values::Value;
 
@@ -15,13 +16,15 @@ pub(crate) struct Counts {
     /// The count of each print, and the index of its value. The values stand apart so that the table stays in cache.
     entries: HashMap<u128, (u64, usize)>,
     values: Vec<Value<'static>>,
+    /// The indices of values that have been dropped.
+    free: Vec<usize>,
     /// No greater print is counted.
     limit: u128,
 }
 
 impl Default for Counts {
     fn default() -> Self {
-        Self { entries: HashMap::default(), values: Vec::new(), limit: u128::MAX }
+        Self { entries: HashMap::default(), values: Vec::new(), free: Vec::new(), limit: u128::MAX }
     }
 }
 
@@ -41,8 +44,12 @@ impl Counts {
 
     #[cold]
     fn insert(&mut self, print: u128, count: u64, value: impl FnOnce() -> Value<'static>) {
-        self.entries.insert(print, (count, self.values.len()));
-        self.values.push(value());
+        let index = self.free.pop().unwrap_or(self.values.len());
+        self.entries.insert(print, (count, index));
+        match self.values.get_mut(index) {
+            Some(old) => *old = value(),
+            None => self.values.push(value()),
+        }
     }
 
     #[inline(always)]
@@ -53,23 +60,30 @@ impl Counts {
     /// Keeps the least prints, and hands the others' values and counts to `dropped`.
     #[cold]
     pub fn prune(&mut self, mut dropped: impl FnMut(&Value, u64)) {
-        let mut entries = self.drain();
-        if entries.len() > KEPT {
-            self.limit = self.limit.min(entries.select_nth_unstable_by_key(KEPT - 1, |entry| entry.0).1.0);
+        if self.entries.len() > KEPT {
+            let mut prints: Vec<u128> = self.entries.keys().copied().collect();
+            self.limit = self.limit.min(*prints.select_nth_unstable(KEPT - 1).1);
+        } else if self.is_whole() {
+            return;
         }
-        for (print, (count, value)) in entries {
+        // Built anew, since removing entries would leave marks that slow every search.
+        for (print, (count, index)) in self.entries.drain().collect::<Vec<_>>() {
             if print <= self.limit {
-                self.insert(print, count, || value);
+                self.entries.insert(print, (count, index));
             } else {
-                dropped(&value, count);
+                dropped(&self.values[index], count);
+                self.free.push(index);
             }
         }
     }
 
     /// Adds the counts of `other`. It must be pruned afterwards.
     pub fn merge(&mut self, mut other: Self) {
+        if other.entries.len() > self.entries.len() {
+            std::mem::swap(self, &mut other);
+        }
         self.limit = self.limit.min(other.limit);
-        for (print, (count, value)) in other.drain() {
+        for (print, count, value) in other.into_entries() {
             match self.entries.get_mut(&print) {
                 Some(entry) => entry.0 += count,
                 None => self.insert(print, count, || value),
@@ -77,11 +91,10 @@ impl Counts {
         }
     }
 
-    fn drain(&mut self) -> Vec<(u128, (u64, Value<'static>))> {
-        let mut value = |index: usize| std::mem::replace(&mut self.values[index], Value::Null);
-        let entries = self.entries.drain().map(|(print, (count, index))| (print, (count, value(index)))).collect();
-        self.values.clear();
-        entries
+    fn into_entries(self) -> impl Iterator<Item = (u128, u64, Value<'static>)> {
+        let mut values = self.values;
+        let entry = move |(print, (count, index))| (print, count, std::mem::replace(&mut values[index], Value::Null));
+        self.entries.into_iter().map(entry)
     }
 
     /// Whether it holds every value.
@@ -95,8 +108,8 @@ impl Counts {
     }
 
     /// The values and their counts, in no order.
-    pub fn into_values(mut self) -> Vec<(Value<'static>, u64)> {
-        self.drain().into_iter().map(|(_, (count, value))| (value, count)).collect()
+    pub fn into_values(self) -> Vec<(Value<'static>, u64)> {
+        self.into_entries().map(|(_, count, value)| (value, count)).collect()
     }
 }
 
@@ -114,19 +127,17 @@ impl Default for Sample {
 }
 
 impl Sample {
-    /// Offers one cell for each of `lots`. NULL is not taken.
-    pub fn add(&mut self, lots: &[u64], value: impl Fn(usize) -> Value<'static>) {
-        let mut row = 0;
-        while let Some(skipped) = lots[row..].iter().position(|&lot| lot <= self.limit) {
-            row += skipped;
-            match value(row) {
-                Value::Null => {}
-                value => self.entries.push((lots[row], value)),
+    /// Offers one cell for each of `lots` that is not among the `nulls`. A `value` that is NULL is not taken either.
+    pub fn add(&mut self, lots: &[u64], nulls: Option<&NullBuffer>, value: impl Fn(usize) -> Value<'static>) {
+        let drawn = BooleanBuffer::collect_bool(lots.len(), |row| lots[row] <= self.limit);
+        for row in nulls.map(|nulls| nulls.inner() & &drawn).unwrap_or(drawn).set_indices() {
+            match (lots[row] <= self.limit).then(|| value(row)) {
+                None | Some(Value::Null) => {}
+                Some(value) => self.entries.push((lots[row], value)),
             }
             if self.entries.len() >= ROOM {
                 self.prune();
             }
-            row += 1;
         }
     }
 

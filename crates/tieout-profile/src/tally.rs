@@ -52,10 +52,7 @@ impl Tally {
         if missing == array.len() {
             return Ok(());
         }
-        self.sample.add(lots, |row| match nulls.is_some_and(|nulls| nulls.is_null(row)) {
-            true => Value::Null,
-            false => kept(subject.stored(array, row)),
-        });
+        self.sample.add(lots, nulls, |row| kept(subject.stored(array, row)));
         let Some(entries) = array.as_any_dictionary_opt().map(|array| array.values()) else {
             return self.add_values(subject, array, nulls.map_or(Weights::One, Weights::Valid));
         };
