@@ -1,13 +1,15 @@
 //! The pass over all values of a column that finds its type.
 
-use arrow::array::Array;
+use arrow::array::{Array, AsArray};
 use arrow::datatypes::{DataType, Field, TimeUnit};
 use tieout_dataset::survey::glance;
 use tieout_dataset::{Context, Dataset, ScanRequest, for_each_batch};
 use tieout_model::Result;
 use tieout_values::calendar::DAY;
+use tieout_values::column::Mark;
 use tieout_values::spelling::Evidence;
-use tieout_values::{Habits, Value, cell, text};
+use tieout_values::text::decimal_at;
+use tieout_values::{Habits, Number, Value, cell, text};
 
 use crate::expected;
 use crate::guess::Guess;
@@ -106,7 +108,22 @@ impl Finding {
     /// Takes in every value of `array`.
     pub fn observe_all(&mut self, array: &dyn Array, field: &Field) {
         let expected = expected::family_of(field);
-        (0..array.len()).for_each(|row| self.observe(cell(array, row, field), expected));
+        let spelling = &self.reading.settled.spelling;
+        let is_usual = Mark::Undeclared.is_on(field) && !spelling.decimal_comma && spelling.pattern.is_none();
+        let Some(texts) = array.as_string_opt::<i32>().filter(|_| is_usual && expected.is_none()) else {
+            return (0..array.len()).for_each(|row| self.observe(cell(array, row, field), expected));
+        };
+        // Of the plain numbers with so many decimal places, the largest has the shape of all.
+        let mut largest = [-1; 18];
+        for (text, &start) in texts.iter().zip(texts.value_offsets()).filter_map(|(text, start)| Some((text?, start))) {
+            match decimal_at(&texts.value_data()[start as usize..], text.len(), &mut self.seen) {
+                Some((digits, places)) => largest[places as usize] = largest[places as usize].max(digits.abs()),
+                None => self.observe(Value::text(text), None),
+            }
+        }
+        for (places, digits) in (0..).zip(largest).filter(|largest| largest.1 >= 0) {
+            self.shape = self.shape.or(Shape::of(&Value::Number(Number::new(digits.into(), places))));
+        }
     }
 
     #[inline]
@@ -179,4 +196,25 @@ fn pass(dataset: &dyn Dataset, columns: &[usize], readings: Vec<Reading>, contex
         all.iter_mut().zip(&findings).for_each(|(all, finding)| all.merge(finding));
     }
     Ok(all)
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::StringArray;
+    use proptest::prelude::*;
+    use tieout_values::column::undeclared;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn an_array_shows_what_its_values_show_one_by_one(
+            texts in prop::collection::vec("-?[0-9]{1,12}([.][0-9]{1,9})?|0[.]0+|[0-9]{1,3}[.,][0-9]{3}|NA|x|", 0..6),
+        ) {
+            let (mut quick, mut slow) = (Finding::default(), Finding::default());
+            quick.observe_all(&StringArray::from(texts.clone()), &undeclared("a"));
+            texts.iter().for_each(|text| slow.observe(Value::text(text), None));
+            prop_assert_eq!((quick.shape, quick.seen, quick.null_word), (slow.shape, slow.seen, slow.null_word));
+        }
+    }
 }

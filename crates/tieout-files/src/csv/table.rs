@@ -101,7 +101,7 @@ impl Table {
     }
 
     /// Appends one column's values to `values`, from the first of `offsets` on, and fills in the other offsets.
-    fn copy_column(&self, column: usize, syntax: &Syntax, values: &mut [u8], offsets: &mut [i32]) {
+    fn copy_column(&self, column: usize, syntax: &Syntax, values: &mut Vec<u8>, offsets: &mut [i32]) {
         let (text, ends, mut length) = (self.text.as_slice(), &self.ends[..], offsets[0] as usize);
         // A field that starts with this byte is not its own value.
         let (special, longest) = (syntax.quote.unwrap_or(0xff), if syntax.padded { 0 } else { BLOCK });
@@ -109,6 +109,9 @@ impl Table {
             let index = row.fields as usize + column;
             let end = ends[index].min(row.end) as usize;
             let start = if column == 0 { row.start as usize } else { (ends[index - 1] as usize + 1).min(end) };
+            if values.len() < length + (end - start) + BLOCK {
+                values.resize(2 * length + (end - start) + 4096, 0);
+            }
             match text[start..].first_chunk::<BLOCK>() {
                 Some(block) if end - start <= longest && block[0] != special => {
                     values[length..length + BLOCK].copy_from_slice(block);
@@ -147,11 +150,6 @@ pub fn batch(mut tables: Vec<Table>, dialect: &Dialect, request: &ScanRequest) -
 }
 
 fn column(tables: &[Table], column: usize, rows: usize, dialect: &Dialect, scratch: &mut Vec<u8>) -> Result<ArrayRef> {
-    let size: usize = tables.iter().map(|table| table.text.len()).sum();
-    // No column is longer than the text.
-    if scratch.len() < size + BLOCK {
-        *scratch = vec![0; size + BLOCK];
-    }
     let (mut offsets, mut done) = (vec![0; rows + 1], 0);
     for table in tables {
         table.copy_column(column, &dialect.syntax, scratch, &mut offsets[done..=done + table.rows.len()]);

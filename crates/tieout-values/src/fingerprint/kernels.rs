@@ -4,13 +4,13 @@ use arrow::array::{Array, AsArray, StringArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::*;
 
-use super::{Printer, Way, per_day};
+use super::{INSTANT, Printer, Way, per_day};
 use crate::column::{Kind, Mark, nanos_in};
 use crate::form::Shape;
 use crate::number::power_of_ten;
 use crate::spelling::Evidence;
 use crate::text::{decimal_at, iso_stamp, zero_filled};
-use crate::{Float, Number, Width};
+use crate::{Float, Number, Value, Width};
 
 /// Adds `print(row)` to the sum of each row that is not NULL, and `null` to the others.
 #[inline(always)]
@@ -176,9 +176,16 @@ impl Printer<'_> {
                 );
             }
             Shape::Loose if !form.exact && spelling.pattern.is_none() => {
-                self.add_read(array, sums, |rest, length, _| {
-                    let (digits, places) = decimal_at(rest, length, &mut Evidence::default())?;
-                    (places == 0).then(|| salt.word(digits))
+                let is_utc = reader.zone.is_none() && !form.dates_apart;
+                self.add_read(array, sums, |rest, length, seen| match decimal_at(rest, length, seen) {
+                    Some((digits, 0)) => Some(salt.word(digits)),
+                    Some((mut digits, mut places)) => {
+                        while places > 0 && digits % 10 == 0 {
+                            (digits, places) = (digits / 10, places - 1);
+                        }
+                        (!spelling.decimal_comma).then(|| salt.of_kind(places.into(), digits.into()))
+                    }
+                    None => Some(salt.of_kind(INSTANT, iso_stamp(&rest[..length]).filter(|_| is_utc)?.instant(None))),
                 })
             }
             Shape::Float(Width::Double) => self.add_read(array, sums, |rest, length, seen| {
@@ -226,10 +233,36 @@ impl Printer<'_> {
                 0 if empty_is_null => null,
                 length => match read(&bytes[offsets[row] as usize..], length, &mut seen) {
                     Some(print) => print,
-                    None => self.of_cell(array, row),
+                    None => self.of_stored(Value::text(array.value(row))),
                 },
             },
         );
         self.form.readers[self.side].note(seen);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use tieout_base::Side;
+
+    use super::*;
+    use crate::column::undeclared;
+    use crate::{Form, Grain, Habits, Rules, Seed};
+
+    const TEXT: &str = "-?[0-2]{1,3}([.][01]{1,3})?|1970-01-0[12]([ T]00:00(:0[01]([.]0+)?)?(Z|[-+]01:00)?)?|true|x|";
+
+    proptest! {
+        #[test]
+        fn undeclared_texts_have_one_print_just_if_they_have_one_value(texts in prop::collection::vec(TEXT, 1..40)) {
+            let form = Form::alone(&undeclared("a"), &Rules::default(), &Habits::default());
+            let mut printer = Printer::new(&form, Side::Source, Grain::ByValue, Seed::new(7));
+            let prints = printer.prints(&StringArray::from(texts.clone()));
+            let values: Vec<_> = texts.iter().map(|text| form.identity(Side::Source, Value::text(text))).collect();
+            for (row, text) in texts.iter().enumerate() {
+                prop_assert_eq!(prints[row], printer.of_stored(Value::text(text)));
+                prop_assert!((0..row).all(|other| (prints[other] == prints[row]) == (values[other] == values[row])));
+            }
+        }
     }
 }

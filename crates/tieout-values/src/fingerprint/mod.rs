@@ -20,6 +20,9 @@ use crate::cell::span;
 use crate::form::Shape;
 use crate::{Float, Form, Value};
 
+/// Among undeclared values, the kind of word that an instant is. That of a number is its count of decimal places.
+const INSTANT: i64 = -1;
+
 /// Which cells get one fingerprint.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Grain {
@@ -118,7 +121,11 @@ impl<'a> Printer<'a> {
             (_, Value::Text(text)) => return self.salt.bytes(text.as_bytes()),
             (_, Value::Bytes(bytes)) => return self.salt.bytes(bytes),
             (&Shape::Exact { scale }, Value::Number(number)) => number.at_scale(scale),
-            (Shape::Loose, Value::Number(number)) => number.at_scale(0),
+            (Shape::Loose, Value::Number(number)) => match number.parts() {
+                Some((digits, places @ 1..)) => return self.salt.of_kind(places.into(), digits),
+                _ => number.at_scale(0),
+            },
+            (Shape::Loose, &Value::Instant(nanos)) => return self.salt.of_kind(INSTANT, nanos),
             (Shape::Float(_), Value::Float(float)) => Some((Float::bits(float.value()) as i64).into()),
             (Shape::Bool, &Value::Bool(value)) => Some(value.into()),
             (&Shape::Instant { unit }, Value::Instant(nanos)) => (nanos % unit == 0).then(|| nanos / unit),

@@ -71,12 +71,14 @@ impl Salt {
         // Counted down, apart from the seeds of a nested column's fields.
         let mut indices = (0..).map(|index| usize::MAX - index);
         let mut next = || seed.of(indices.next().unwrap_or_default());
+        // The length is one more word of the hash.
+        let (empty, step) = (next().0, next().0 | 1);
         Self {
             null: next().0,
             factors: std::array::from_fn(|_| next().0 | 1),
             lengthy: false,
             word: next().0,
-            by_length: std::array::from_fn(|_| next().0),
+            by_length: std::array::from_fn(|length| step.wrapping_mul(length as u128).wrapping_add(empty)),
             long: next(),
             encoded: next(),
         }
@@ -103,6 +105,12 @@ impl Salt {
     pub fn wide(&self, word: i128) -> u128 {
         let above = (word >> 64) as i64 ^ (word as i64 >> 63);
         self.word(word as i64).wrapping_add(self.times(1, above as u64))
+    }
+
+    /// For a word of one of several kinds, where [`Salt::wide`] is that of the kind 0.
+    #[inline(always)]
+    pub fn of_kind(&self, kind: i64, word: i128) -> u128 {
+        self.wide(word).wrapping_add(self.times(2, kind as u64))
     }
 
     pub fn bytes(&self, bytes: &[u8]) -> u128 {

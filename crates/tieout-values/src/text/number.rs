@@ -97,7 +97,9 @@ pub(crate) fn zero_filled(text: &[u8], seen: &mut Evidence) -> Option<(i64, i32)
 }
 
 fn any_number(text: &str, spelling: &Spelling, expected: bool, seen: &mut Evidence) -> Option<Number> {
-    if !text.bytes().next().is_some_and(|first| first.is_ascii_digit() || b"-+.,".contains(&first)) {
+    let starts = |byte| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b',');
+    let goes_on = |byte| starts(byte) || matches!(byte, b'e' | b'E' | b' ' | b'\'' | 0x80..);
+    if !text.bytes().next().is_some_and(starts) || !text.bytes().all(goes_on) {
         return None;
     }
     let (point, comma) = (Layout::of(text, '.'), Layout::of(text, ','));

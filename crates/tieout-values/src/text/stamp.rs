@@ -3,6 +3,14 @@
 use crate::calendar::{DAY, SECOND, Zone, day_of};
 use crate::spelling::{Evidence, Order, Spelling};
 
+#[rustfmt::skip]
+const MONTHS: [&str; 12] = [
+    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
+    "december",
+];
+/// From that of 1970-01-01.
+const WEEKDAYS: [&str; 7] = ["thursday", "friday", "saturday", "sunday", "monday", "tuesday", "wednesday"];
+
 /// A date as written, with its time and its offset from UTC if it has them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stamp {
@@ -53,13 +61,15 @@ pub fn time_of_day(text: &str) -> Option<i64> {
 
 /// The month, from 1 to 12, with this English name or its abbreviation.
 pub fn month_named(word: &[u8]) -> Option<u32> {
-    let months = "january february march april may june july august september october november december";
-    position_in(months, word).or(word.eq_ignore_ascii_case(b"sept").then_some(8)).map(|index| index as u32 + 1)
+    position_in(&MONTHS, word).or(word.eq_ignore_ascii_case(b"sept").then_some(8)).map(|index| index as u32 + 1)
 }
 
-fn position_in(names: &str, word: &[u8]) -> Option<usize> {
-    let is = |name: &[u8]| name.eq_ignore_ascii_case(word) || name[..3].eq_ignore_ascii_case(word);
-    (3..=9).contains(&word.len()).then(|| names.split(' ').position(|name| is(name.as_bytes())))?
+/// The name that `word` is, or is the first three letters of.
+#[inline(always)]
+fn position_in(names: &[&str], word: &[u8]) -> Option<usize> {
+    let start = word.first_chunk::<3>()?.map(|letter| letter.to_ascii_lowercase());
+    let index = names.iter().position(|name| name.as_bytes().starts_with(&start))?;
+    (word.len() == 3 || names[index].as_bytes().eq_ignore_ascii_case(word)).then_some(index)
 }
 
 #[inline(always)]
@@ -91,7 +101,7 @@ fn any_stamp(text: &str, order: Order, expected: bool, seen: &mut Evidence) -> O
     }
     let mut cursor = Cursor(text.as_bytes());
     let weekday = cursor.attempt(|cursor| {
-        let weekday = position_in("thursday friday saturday sunday monday tuesday wednesday", cursor.word());
+        let weekday = position_in(&WEEKDAYS, cursor.word());
         weekday.filter(|_| cursor.eat(b",") | cursor.eat(b" "))
     });
     let (day, shows) = match cursor.attempt(Cursor::month) {
