@@ -12,6 +12,7 @@ use tieout_values::sum::Adder;
 use tieout_values::{Form, Grain, Habits, Printer, Rules, Seed, show};
 
 use crate::Added;
+use crate::abreast::{Abreast, MANY_GROUPS};
 use crate::figures::{Figures, NULLS};
 use crate::index::Index;
 use crate::job::Job;
@@ -137,6 +138,7 @@ struct Table<'a> {
     /// The key of each group by value, unless the index has that.
     values: Vec<u128>,
     figures: Figures,
+    abreast: Abreast,
     read: Read,
     prints: Vec<u128>,
     members: Vec<u32>,
@@ -147,6 +149,7 @@ impl<'a> Table<'a> {
     fn new(gatherer: &'a Gatherer, leg: &'a Leg) -> Self {
         let by: Vec<usize> = gatherer.job.by.iter().filter_map(|&column| leg.index_of(column)).collect();
         let forms = || by.iter().map(|&own| leg.columns[own].1);
+        let is_summed = |&column: &usize| gatherer.job.roles[column].is_summed();
         let is_text = |form: &Form| form.kind(leg.side).is_text();
         let printer = |(part, form)| Printer::new(form, leg.side, Grain::ByValue, gatherer.seed.of(part));
         let as_written = forms().map(|form| if is_text(form) { &gatherer.verbatim } else { form });
@@ -157,6 +160,7 @@ impl<'a> Table<'a> {
             index: Index::default(),
             values: Vec::new(),
             figures: Figures::new(gatherer.job.roles.len()),
+            abreast: Abreast::new(leg.columns.iter().map(|column| column.0).filter(is_summed)),
             read: Read::default(),
             prints: Vec::new(),
             members: Vec::new(),
@@ -185,7 +189,7 @@ impl<'a> Table<'a> {
             }
         }
         let context = self.gatherer.context;
-        let size = self.index.size() + self.values.capacity() * 16 + self.figures.size();
+        let size = self.index.size() + self.values.capacity() * 16 + self.figures.size() + self.abreast.size();
         let groups = self.index.keys.len();
         if groups > MOST_GROUPS || (groups > 1 && size > context.share(20) / context.threads) {
             self.empty()?;
@@ -245,10 +249,15 @@ impl<'a> Table<'a> {
         let (members, groups) = (&self.members[..], self.index.keys.len());
         // The rows that have been NULL in every column so far.
         let mut all_null: Option<Vec<u32>> = None;
+        let mut summed = 0;
         for ((adder, array), &(column, form)) in self.adders.iter_mut().zip(&batch.columns).zip(&self.leg.columns) {
             let figures = &mut self.figures.columns[column];
             let (nulls, left_out) = if self.gatherer.job.roles[column].is_summed() {
-                let addends = adder.addends(array);
+                let mut addends = adder.addends(array);
+                if groups >= MANY_GROUPS {
+                    self.abreast.take(summed, &mut addends);
+                }
+                summed += 1;
                 match groups {
                     1 => figures.sums.add_number(0, &addends.total()),
                     _ => figures.sums.add(&addends, members, groups),
@@ -274,6 +283,7 @@ impl<'a> Table<'a> {
                 None => all_null = Some(nulls),
             }
         }
+        self.abreast.add(members, groups, &mut self.figures);
         self.read.all_null += all_null.map_or(0, |rows| rows.len() as u64);
     }
 
@@ -282,6 +292,7 @@ impl<'a> Table<'a> {
         if self.index.keys.is_empty() {
             return Ok(());
         }
+        self.abreast.settle(&mut self.figures);
         let (written, values) = (std::mem::take(&mut self.index).keys, std::mem::take(&mut self.values));
         let figures = std::mem::replace(&mut self.figures, Figures::new(self.gatherer.job.roles.len()));
         self.gatherer.shelf.put(self.leg.number, if values.is_empty() { &written } else { &values }, &figures)

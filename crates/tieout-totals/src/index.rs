@@ -3,7 +3,7 @@
 use tieout_dataset::vector::prefetch;
 
 /// How many keys ahead a slot is fetched.
-const AHEAD: usize = 16;
+const AHEAD: usize = 32;
 /// So many slots stay in a core's own cache, and need no fetching.
 const CACHED: usize = 1 << 15;
 
@@ -39,6 +39,9 @@ impl Index {
                 && let Some(&later) = keys.get(row + AHEAD)
             {
                 prefetch(self.slots.as_ptr().wrapping_add((tag(later) >> shift) as usize));
+                // The slot of a nearer key has arrived, and most likely names its group.
+                let slot = self.slots[(tag(keys[row + AHEAD / 2]) >> shift) as usize];
+                prefetch(self.keys.as_ptr().wrapping_add((slot as u32).saturating_sub(1) as usize));
             }
             let (tag, last) = (tag(key), self.slots.len() - 1);
             let mut at = (tag >> shift) as usize;

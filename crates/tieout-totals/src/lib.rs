@@ -4,6 +4,7 @@
 //! whenever that grows too large. Each partition is then merged and judged by itself, and split again if need be.
 //! Groups are known by the fingerprint of their key, so only those that the report lists are read again.
 
+mod abreast;
 mod added;
 mod figures;
 mod gather;

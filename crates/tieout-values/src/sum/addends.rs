@@ -145,6 +145,15 @@ impl Addends {
             }
     }
 
+    /// Takes out most of the numbers, as counts of 10^-scale with 0 for every other row, if those fit 64 bits and have
+    /// this `scale`. Any scale will do for `None`, which then becomes theirs.
+    pub fn take_short(&mut self, scale: &mut Option<i32>) -> Option<ScalarBuffer<i64>> {
+        let Digits::Short(digits) = &self.digits else { return None };
+        let digits = (*scale.get_or_insert(self.scale) == self.scale).then(|| digits.clone())?;
+        self.digits = Digits::None;
+        Some(digits)
+    }
+
     /// How many rows are finite numbers.
     pub fn finite(&self) -> usize {
         self.rows - self.nulls.len() - self.not_numbers.len() - self.not_finite.iter().map(Vec::len).sum::<usize>()

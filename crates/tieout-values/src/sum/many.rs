@@ -68,7 +68,8 @@ impl Sums {
         }
     }
 
-    fn add_short(&mut self, digits: &[i64], scale: i32, members: &[u32], groups: usize) {
+    /// Adds counts of 10^-`scale`, each to the group that `members` has for it, which must be below `groups`.
+    pub fn add_short(&mut self, digits: &[i64], scale: i32, members: &[u32], groups: usize) {
         if digits.is_empty() || scale < self.scale {
             return self.add_digits(digits, scale, members, groups);
         }
