@@ -1,6 +1,6 @@
 //! One query, from its text to its report.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Field;
@@ -12,6 +12,7 @@ use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast;
 use futures::TryStreamExt;
+use tieout_dataset::storage::lock;
 use tieout_dataset::{Context, Dataset};
 use tieout_diff::{display_names, masked_by};
 use tieout_files::write::refuse_inputs;
@@ -75,6 +76,29 @@ pub fn query_into<S: Sink>(
     context: &Context,
     start: impl Fn(Vec<Field>) -> S + Sync,
 ) -> Result<S> {
+    let sink = Mutex::new(None);
+    let add = |batch: &RecordBatch| lock(&sink).as_mut().map_or(Ok(()), |sink: &mut S| sink.add(batch));
+    feed(query, tables, open, context, &|fields| *lock(&sink) = Some(start(fields)), &add)?;
+    lock(&sink).take().ok_or_else(|| Error::internal("a query ended without a start"))
+}
+
+type Adder<'a> = &'a (dyn Fn(&RecordBatch) -> Result<()> + Sync);
+
+impl Sink for Adder<'_> {
+    fn add(&mut self, batch: &RecordBatch) -> Result<()> {
+        self(batch)
+    }
+}
+
+/// The work of [`query_into`]. If it were generic, each crate that calls it would compile DataFusion's planner again.
+fn feed(
+    query: &str,
+    tables: Vec<(String, Arc<dyn Dataset>)>,
+    open: &dyn Fn(&str) -> Result<Arc<dyn Dataset>>,
+    context: &Context,
+    start: &(dyn Fn(Vec<Field>) + Sync),
+    add: Adder,
+) -> Result<()> {
     let tokens = Tokens::of(query)?;
     let outline = tokens.outline()?;
     let read = resolve(&outline, &tables, open)?;
@@ -84,9 +108,10 @@ pub fn query_into<S: Sink>(
             let is_declared = origin_of(plan, index).is_some_and(|column| declares(&column.stored));
             if is_declared || Mark::Undeclared.is_on(&field) { field } else { Mark::Untyped.put_on(field) }
         };
-        Ok(start(fields.into_iter().enumerate().map(mark).collect()))
+        start(fields.into_iter().enumerate().map(mark).collect());
+        Ok(add)
     };
-    Ok(run(&tokens, &outline, &read, &[], context, start)?.0)
+    run(&tokens, &outline, &read, &[], context, start).map(drop)
 }
 
 /// The tables that `query` reads but does not define, each with whether it is a path in single quotes. A query that
