@@ -10,7 +10,7 @@ use tieout_dataset::Context;
 use zip::ZipArchive;
 
 use super::grid::{Cell, Grid};
-use crate::binary::damaged;
+use crate::binary::{damaged, guarded};
 
 /// How an xls file starts, and so does a workbook of any later kind that is encrypted.
 pub const COMPOUND: &[u8] = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1";
@@ -169,9 +169,11 @@ impl<'a> Book<'a> {
         match &mut self.sheets {
             Sheets::Xlsx(book) => {
                 let mut cells = book.worksheet_cells_reader(name).map_err(unreadable)?;
-                while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(unreadable)?
-                    && take(cell.pos, &cell.value, cell.formula.is_some())?
-                {}
+                let next = move || {
+                    let cell = cells.next_cell_with_formula_metadata().map_err(unreadable)?;
+                    Ok(cell.map(|cell| (cell.pos, cell.value, cell.formula.is_some())))
+                };
+                parsed_ahead(next, |(place, value, formula)| take(*place, value, *formula))?;
             }
             Sheets::Xlsb(book) => {
                 let mut cells = book.worksheet_cells_reader(name).map_err(unreadable)?;
@@ -204,6 +206,34 @@ impl<'a> Book<'a> {
         }
         Ok(())
     }
+}
+
+/// Hands `take` what `next` gives, until it gives `false`. Parsing is most of the work, and has a thread to itself.
+fn parsed_ahead<T: Send>(
+    mut next: impl FnMut() -> Result<Option<T>> + Send,
+    mut take: impl FnMut(&T) -> Result<bool>,
+) -> Result<()> {
+    const CELLS: usize = 4096;
+    std::thread::scope(|scope| {
+        let (send, receive) = std::sync::mpsc::sync_channel(4);
+        let parse = move || loop {
+            let cells: Result<Vec<T>> = guarded(|| std::iter::from_fn(|| next().transpose()).take(CELLS).collect());
+            let is_last = !cells.as_ref().is_ok_and(|cells| cells.len() == CELLS);
+            if send.send(cells).is_err() || is_last {
+                break;
+            }
+        };
+        let parser = std::thread::Builder::new().spawn_scoped(scope, parse);
+        parser.map_err(|error| Error::new(format!("cannot start a thread: {error}")))?;
+        for cells in receive {
+            for cell in &cells? {
+                if !take(cell)? {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    })
 }
 
 fn borrowed(value: &Data, formula: bool) -> DataRef<'_> {
