@@ -1,19 +1,16 @@
 """Time tieout's Avro, ORC, Arrow and workbook readers at two sizes, against other programs' readers.
 
-Each reads every value of TPC-H lineitem. tieout's time is that of its whole process, under a memory limit; a peer's
-leaves out starting Python and its imports. Exits 0 when tieout is right and the quickest every time.
+Each reads every value of TPC-H lineitem, as reading.py describes. Exits 0 when tieout is right and the quickest every time.
 
     pip install polars pyarrow fastexcel python-calamine xlsxwriter duckdb-extensions duckdb-extension-{avro,excel}
 """
 
 import argparse
 import io
-import json
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
+
+from reading import race
 
 SIZES = {
     "avro": (600_000, 3_000_000),
@@ -51,7 +48,6 @@ PEERS = {
         ),
     },
 }
-LIMIT = "256MB"
 
 
 def write(lineitem: Path, rows: int, path: Path) -> None:
@@ -74,51 +70,22 @@ def write(lineitem: Path, rows: int, path: Path) -> None:
         frame.write_excel(path)
 
 
-def by_tieout(tieout: str, path: Path, rows: int) -> tuple[float, float]:
-    """Seconds and peak MiB."""
-    command = [tieout, "sql", "--table", f"t={path}", "--format", "json", "--memory-limit", LIMIT]
-    names = json.loads(subprocess.check_output([*command, "select * from t limit 0"]))["columns"]
-    start = time.perf_counter()
-    query = f"select {', '.join(f'count({name})' for name in names)} from t"
-    child = subprocess.Popen([*command, query], stdout=subprocess.PIPE)
-    usage = os.wait4(child.pid, 0)[2]
-    seconds = time.perf_counter() - start
-    if not child.stdout or json.load(child.stdout)["rows"] != [[str(rows)] * len(names)]:
-        sys.exit(f"tieout miscounted {path}")
-    return seconds, usage.ru_maxrss / 1024
-
-
-def by_peer(modules: str, count: str, path: Path, rows: int) -> float:
-    """Seconds."""
-    steps = f"import sys, time, {modules}; path = sys.argv[1]; start = time.perf_counter(); assert {count} == {rows}"
-    printed = subprocess.check_output([sys.executable, "-c", f"{steps}; print(time.perf_counter() - start)", path])
-    return float(printed.split()[-1])
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("lineitem", type=Path, help="lineitem.parquet, as workloads.py writes it")
     parser.add_argument("folder", type=Path, help="where the files are kept")
     parser.add_argument("formats", nargs="*", default=list(SIZES))
-    parser.add_argument("--tieout", help="the release binary; run once without it, to write the files")
+    parser.add_argument("--tieout", required=True, help="the release binary")
     parser.add_argument("--runs", type=int, default=3, help="the best of so many runs counts")
     args = parser.parse_intermixed_args()
 
     missed = False
     for extension, rows in ((name, size) for name in args.formats for size in SIZES[name]):
-        path, runs = args.folder / f"{rows}.{extension}", range(args.runs)
-        if not args.tieout:
+        path = args.folder / f"{rows}.{extension}"
+        if not path.exists():
             args.folder.mkdir(parents=True, exist_ok=True)
             write(args.lineitem, rows, path)
-            continue
-        seconds, peak = min(by_tieout(args.tieout, path, rows) for _ in runs)
-        peers = {name: min(by_peer(*peer, path, rows) for _ in runs) for name, peer in PEERS[extension].items()}
-        others = ", ".join(f"{name} {theirs:.2f} s" for name, theirs in peers.items())
-        print(
-            f"{path.name:14} tieout {seconds:.2f} s {peak:4.0f} MiB  {min(peers.values()) / seconds:.1f}x  {others}",
-            flush=True,
-        )
-        missed |= seconds > min(peers.values())
+        missed |= not race(args, extension, path, rows, [], PEERS[extension])
     return int(missed)
 
 
