@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyByteArray, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
+use pyo3::types::{
+    PyBool, PyByteArray, PyBytes, PyDict, PyFloat, PyInt, PyIterator, PyList, PyMapping, PyString, PyTuple,
+};
 use tieout::Takes;
 use tieout::yaml::{Entry, Node, Shape};
 use tieout_commands::Role;
@@ -137,6 +139,11 @@ fn plain(value: &Bound<'_, PyAny>, keyword: &str, depth: usize) -> PyResult<Node
         Ok(kind) => PyTypeError::new_err(format!("`{keyword}` does not take a value of the type {kind} here")),
         Err(error) => error,
     };
+    let list = |items: Bound<PyIterator>| items.map(|item| plain(&item?, keyword, depth + 1)).collect::<PyResult<_>>();
+    // The commonest first: to ask whether it is a path or a mapping takes far longer.
+    if value.is_exact_instance_of::<PyList>() && depth <= DEEPEST {
+        return Ok(Node { line: 0, shape: Shape::List(list(value.try_iter()?)?) });
+    }
     if let Some(text) = text_or_path(value)? {
         return Ok(scalar(text));
     }
@@ -156,7 +163,7 @@ fn plain(value: &Bound<'_, PyAny>, keyword: &str, depth: usize) -> PyResult<Node
         });
         Shape::Mapping(entries.collect::<PyResult<_>>()?)
     } else if let Ok(items) = value.try_iter() {
-        Shape::List(items.map(|item| plain(&item?, keyword, depth + 1)).collect::<PyResult<_>>()?)
+        Shape::List(list(items)?)
     } else {
         let spelled = value.py().import("tieout._objects")?.call_method1("spelled", (value,))?;
         Shape::Scalar(spelled.extract::<Option<String>>()?.ok_or_else(refuse)?)

@@ -1,14 +1,15 @@
 //! Running a command, and what is left of it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyDict;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tempfile::TempDir;
 use tieout::dataset::storage::lock;
 use tieout::dataset::{Context, Dataset};
@@ -45,7 +46,8 @@ struct Job {
 #[pyclass(frozen, module = "tieout._native")]
 pub struct Outcome {
     report: Report,
-    json: OnceLock<Value>,
+    /// Each field of the report as JSON. Most callers look at few.
+    parts: OnceLock<BTreeMap<String, Box<RawValue>>>,
     session: Session,
     job: Option<Job>,
     /// The folder from which the report's paths start.
@@ -156,11 +158,11 @@ impl Outcome {
     /// A report with no rows behind it.
     pub fn of(report: Report, session: Session) -> Self {
         let folder = std::env::current_dir().unwrap_or_default();
-        Self { report, json: OnceLock::new(), session, job: None, folder, written: Mutex::default() }
+        Self { report, parts: OnceLock::new(), session, job: None, folder, written: Mutex::default() }
     }
 
-    fn json(&self) -> &Value {
-        self.json.get_or_init(|| as_json(&self.report))
+    fn json(&self) -> String {
+        serde_json::to_string(&self.report).expect("a report has only text for map keys")
     }
 
     /// Runs the job again, this time to write `field`, and nothing else.
@@ -170,7 +172,7 @@ impl Outcome {
         let name = if field == "out" { "rows.parquet" } else { field };
         let scratch = job.write_aside(field, name)?;
         let (call, session) = job.call().map_err(exception)?;
-        if counts(&as_json(&job.run(py, call, session)?.0)) != counts(self.json()) {
+        if counts(&as_json(&job.run(py, call, session)?.0)) != counts(&as_json(&self.report)) {
             let error = Error::new("the data has changed since the report was made");
             return Err(exception(error.help(format!("run it again, with `{field}` to keep the rows at once"))));
         }
@@ -196,12 +198,13 @@ impl Outcome {
 
     /// The report as JSON would give it.
     fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        as_python(py, self.json())
+        as_python(py, &self.json())
     }
 
     /// One field of that, or `None` if it is absent.
     fn field<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        as_python(py, &self.json()[name])
+        let parts = self.parts.get_or_init(|| serde_json::from_str(&self.json()).expect("a report is an object"));
+        as_python(py, parts.get(name).map_or("null", |part| part.get()))
     }
 
     /// The report in one of the forms `text`, `json`, `markdown` and `html`.
@@ -254,22 +257,7 @@ fn counts(value: &Value) -> Vec<u64> {
     }
 }
 
-fn as_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
-    match value {
-        Value::Null => Ok(py.None().into_bound(py)),
-        Value::Bool(truth) => truth.into_bound_py_any(py),
-        Value::Number(number) => match number.as_i128() {
-            Some(integer) => integer.into_bound_py_any(py),
-            None => number.as_f64().into_bound_py_any(py),
-        },
-        Value::String(text) => text.into_bound_py_any(py),
-        Value::Array(items) => {
-            Ok(PyList::new(py, items.iter().map(|item| as_python(py, item)).collect::<PyResult<Vec<_>>>()?)?.into_any())
-        }
-        Value::Object(fields) => {
-            let dict = PyDict::new(py);
-            fields.iter().try_for_each(|(name, value)| dict.set_item(name, as_python(py, value)?))?;
-            Ok(dict.into_any())
-        }
-    }
+fn as_python<'py>(py: Python<'py>, json: &str) -> PyResult<Bound<'py, PyAny>> {
+    static LOADS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    LOADS.import(py, "json", "loads")?.call1((json,))
 }

@@ -12,6 +12,7 @@ from ._errors import Error
 UNIFORM = {"string", "bytes", "boolean", "integer", "floating", "decimal", "empty"}
 # Polars would hand over the addresses of objects, and the others in forms of its own.
 NOT_ARROW = {"Object", "Null", "Int128", "UInt128"}
+NOT_PLAIN = NOT_ARROW | {"Struct", "List", "Array"}
 
 
 class Prepared(NamedTuple):
@@ -74,7 +75,10 @@ def of_polars(frame: Any) -> Prepared:
         frame = frame.to_frame()
     if isinstance(frame, polars.LazyFrame):
         frame = frame.collect()
-    places = [place for place, dtype in enumerate(frame.dtypes) if lacks_arrow(dtype)]
+    dtypes = frame.dtypes
+    if NOT_PLAIN.isdisjoint(kind.__name__ for kind in set(map(type, dtypes))):
+        return Prepared(frame, resident=True)
+    places = [place for place, dtype in enumerate(dtypes) if lacks_arrow(dtype)]
     if not places:
         return Prepared(frame, resident=True)
     objects = tuple((place, frame.columns[place], frame.to_series(place).to_list()) for place in places)

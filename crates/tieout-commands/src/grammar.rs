@@ -115,7 +115,7 @@ impl<P: clap::Parser> Grammar<P> {
         let words =
             command.iter().map(|word| (*word).to_owned()).chain(flags).chain(["--".to_owned()]).chain(positions);
         let matches = lock(&self.parser).try_get_matches_from_mut(words);
-        matches.and_then(|matches| P::from_arg_matches(&matches)).map_err(|error| explain(&error, fields))
+        matches.and_then(|mut matches| P::from_arg_matches_mut(&mut matches)).map_err(|error| explain(&error, fields))
     }
 
     fn find(&'static self, command: &[&str]) -> Result<&'static clap::Command> {

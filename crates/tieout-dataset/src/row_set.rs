@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Words in a page. Pages that hold no member take no memory.
-const PAGE: usize = 4096;
+const PAGE: usize = 512;
 
 /// A set of positions, at one bit each, which many threads may add to at once.
 #[derive(Debug)]

@@ -32,6 +32,11 @@ impl Known {
         self.relevant[side] != Evidence::default()
     }
 
+    /// Whether any value has shown anything. If not, the column is read as the options say.
+    fn has_evidence(&self) -> bool {
+        self.seen != Sides::default()
+    }
+
     fn both_spelled(&self) -> bool {
         Side::BOTH.iter().all(|&side| self.is_spelled(side))
     }
@@ -92,7 +97,7 @@ impl<'a> Spellings<'a> {
     }
 
     fn open_side(&self, column: usize) -> Option<Side> {
-        let habits = self.habits_of(column);
+        let habits = self.columns[column].has_evidence().then(|| self.habits_of(column))?;
         Side::BOTH.into_iter().find(|&side| habits[side].settled.is_open())
     }
 
@@ -153,7 +158,7 @@ impl<'a> Spellings<'a> {
         }
         self.complete(&doubted, context)?;
         self.settle_open(context)?;
-        Ok((0..self.columns.len()).all(|column| {
+        Ok((0..self.columns.len()).filter(|&column| self.columns[column].has_evidence()).all(|column| {
             let habits = self.habits_of(column);
             Side::BOTH.iter().all(|&side| habits[side].settled.spelling == pairings[column].form.settled(side).spelling)
         }))
@@ -183,6 +188,7 @@ impl<'a> Spellings<'a> {
         let options = self.plan.views[side].options();
         let mut note = |option: &str, value: &str, what: &str, applies: &dyn Fn(&Habits, Evidence) -> bool| {
             let columns = (0..self.columns.len())
+                .filter(|&column| self.columns[column].has_evidence())
                 .filter(|&column| applies(&self.habits_of(column)[side], self.columns[column].seen[side]));
             let names: Vec<&str> = columns.map(|column| self.plan.columns[column].name()).collect();
             if !names.is_empty() {

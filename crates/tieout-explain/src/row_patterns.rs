@@ -99,7 +99,9 @@ fn keys_altered(case: &Case) -> Result<u64> {
         return Ok(0);
     }
 
-    let mut baseline = print(Side::Source, &case.baseline(Side::Source, &columns)?.columns);
+    // If rows were so alike that chance gave a tenth of the matches, so many would have 200 pairs of equal ones.
+    let enough = (4000.0 * only_in.source as f64 * only_in.target as f64 / matches as f64).sqrt() as usize;
+    let mut baseline = print(Side::Source, &case.baseline(Side::Source, &columns, enough)?.columns);
     baseline.sort_unstable();
     let pairs_in = |rows: usize| (rows * rows.saturating_sub(1) / 2) as f64;
     let alike: f64 = baseline.chunk_by(|a, b| a == b).map(|equal| pairs_in(equal.len())).sum();

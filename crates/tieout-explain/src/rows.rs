@@ -54,11 +54,12 @@ impl Case<'_> {
         sample_size(self.plan.views[side].size(), most)
     }
 
-    /// A repeatable sample of all rows of one side.
-    pub fn baseline(&self, side: Side, columns: &[usize]) -> Result<Sample> {
+    /// A repeatable sample of all rows of one side, thinned out if it has several times as many as are `enough`.
+    pub fn baseline(&self, side: Side, columns: &[usize], enough: usize) -> Result<Sample> {
         let (end, rereads) = (self.outcome.sink.ends[side], &self.outcome.rereads[side]);
         let rows = RowSet::new(end);
-        rows.extend(rereads.sample.within(0..end));
+        let all: Vec<u64> = rereads.sample.within(0..end).collect();
+        rows.extend(all.iter().copied().step_by((all.len() / enough).max(1)));
         Sample::of(&rereads.sampled, columns, &rows, self.context)
     }
 
@@ -75,11 +76,15 @@ impl Case<'_> {
         columns: &[usize],
         positions: &[u64],
     ) -> Result<Vec<Vec<Cell>>> {
-        let arrays = fetch(dataset, columns, &RowSet::of(positions), self.context)?
-            .pick(positions.iter().copied())?
-            .columns()?;
-        let row =
-            |row| columns.iter().zip(&arrays).map(|(&column, array)| self.shown(side, column, array, row)).collect();
-        Ok((0..positions.len()).map(row).collect())
+        if positions.is_empty() {
+            return Ok(Vec::new());
+        }
+        let held = fetch(dataset, columns, &RowSet::of(positions), self.context)?;
+        let shown = |&position: &u64| {
+            let (batch, row) = held.locate(position)?;
+            let cells = columns.iter().zip(&held.batches()[batch].columns);
+            Ok(cells.map(|(&column, array)| self.shown(side, column, array, row)).collect())
+        };
+        positions.iter().map(shown).collect()
     }
 }

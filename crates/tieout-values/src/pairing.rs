@@ -87,10 +87,13 @@ pub struct Habits {
 /// Repeated names pair by occurrence. The pairs follow the source's order, and target names left over come last.
 pub fn pair_names(names: Sides<&[&str]>, partner: impl Fn(usize) -> Option<String>) -> Vec<Sides<Option<usize>>> {
     let wanted: Vec<Option<String>> = (0..names.source.len()).map(partner).collect();
-    let mut partners = vec![None; names.source.len()];
+    let mut partners: Vec<Option<usize>> = vec![None; names.source.len()];
     let mut taken = vec![false; names.target.len()];
     let (exact, loose): (fn(&str) -> String, _) = (str::to_owned, names::loose);
     for (mapped, key) in [(true, exact), (true, loose), (false, exact), (false, loose)] {
+        if !partners.iter().zip(&wanted).any(|(found, wanted)| found.is_none() && wanted.is_some() == mapped) {
+            continue;
+        }
         let mut free: HashMap<String, VecDeque<usize>> = HashMap::new();
         for (index, name) in names.target.iter().enumerate().filter(|(index, _)| !taken[*index]) {
             free.entry(key(name)).or_default().push_back(index);

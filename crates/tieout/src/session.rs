@@ -175,7 +175,7 @@ impl Session {
             data.location = self.resolve(&data.location)?;
         }
         let request = &request;
-        if tables::is_asked(request) {
+        if tables::is_asked(self, request) {
             if self.output_on_cluster(request.breaks.as_deref())?.is_some() {
                 return Err(Error::new("the breaks of many tables go to a folder on this machine"));
             }

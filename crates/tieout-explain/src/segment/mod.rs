@@ -146,7 +146,7 @@ fn of_side<'s>(
     if indices.is_empty() {
         return Ok(Vec::new());
     }
-    let (broken_table, baseline) = (broken_table.only(&indices), case.baseline(side, &columns)?);
+    let (broken_table, baseline) = (broken_table.only(&indices), case.baseline(side, &columns, usize::MAX)?);
     let baseline_table = Table::new(case, side, &columns, &baseline).with_files(files, &baseline);
 
     let mut segments = Vec::new();

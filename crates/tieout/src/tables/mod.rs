@@ -17,9 +17,10 @@ use self::pairs::Pair;
 use crate::Session;
 
 /// Whether `request` asks for every table: it chooses some, or names a whole database.
-pub fn is_asked(request: &DiffRequest) -> bool {
+pub fn is_asked(session: &Session, request: &DiffRequest) -> bool {
     let locations = [&request.source.location, &request.target.location];
-    !request.tables.is_empty() || locations.iter().any(|location| holder::is_database(location))
+    !request.tables.is_empty()
+        || locations.iter().any(|location| !session.is_given(location) && holder::is_database(location))
 }
 
 /// Compares the tables one after another. An error in one is its own verdict, and the others are still compared.
