@@ -119,3 +119,24 @@ fn integers_that_count_time_keep_their_unit_at_any_depth() {
         }
     }
 }
+
+#[test]
+fn the_batches_of_one_large_row_group_can_be_read_in_any_order() {
+    for_seeds(20, |random, sandbox| {
+        let written = tables::table((0..9).map(|index| (format!("c{index}"), any_column(1000, random))));
+        let (path, mut session) = (sandbox.save("one.parquet", &written), tieout::Session::default());
+        (session.context.threads, session.context.batch_rows) = (4, 64);
+        let (dataset, expected) = (session.open(&Data::from(&*path)).unwrap(), tables::read_parquet(&path));
+        let scan = dataset.scan(ScanRequest::all(&*dataset, &session.context)).unwrap();
+        let mut parts: Vec<_> = std::iter::from_fn(|| scan.next_part()).collect();
+        assert_eq!(parts.len(), 16);
+        while !parts.is_empty() {
+            let mut part = parts.swap_remove(random.below(parts.len()));
+            let (batch, start) = (part.batches.next().unwrap().unwrap(), 64 * part.number);
+            assert_eq!(batch.positions.span(), start as u64..(start as u64 + 64).min(1000));
+            for (found, all) in batch.columns.iter().zip(expected.columns()) {
+                assert_eq!(cast(found, all.data_type()).unwrap().to_data(), all.slice(start, batch.len()).to_data());
+            }
+        }
+    });
+}

@@ -93,3 +93,19 @@ fn what_a_format_cannot_hold_is_refused_and_leaves_no_file() {
         assert_eq!(sandbox.list("."), ["twice.csv"]);
     }
 }
+
+#[test]
+fn parquet_keeps_its_order_across_row_groups() {
+    let (sandbox, rows) = (Sandbox::new(), 0..200_000);
+    let table = tables::table([
+        ("id", tables::typed("Int64", rows.clone().map(|row| Some(row.to_string())))),
+        ("name", tables::typed("Utf8", rows.clone().map(|row| (row % 7 > 0).then(|| format!("name {row}"))))),
+        ("kind", tables::typed("Utf8", rows.map(|row| Some(["a", "", "é"][row % 3])))),
+    ]);
+    sandbox.save("in.parquet", &table);
+    let run = sandbox.run("tieout dedupe in.parquet --out out.parquet --memory-limit 32MB --threads 3");
+    assert_eq!(run.exit, Some(0), "{run:?}");
+    let file = parquet::file::reader::SerializedFileReader::try_from(&*sandbox.path("out.parquet")).unwrap();
+    assert!(parquet::file::reader::FileReader::num_row_groups(&file) > 3);
+    assert_eq!(tables::read_parquet(&sandbox.path("out.parquet")).columns()[..3], table.columns()[..]);
+}

@@ -103,3 +103,18 @@ fn a_partition_with_too_many_groups_for_the_memory_is_split_again() {
     let groups = session.totals(&request).unwrap().totals().unwrap().groups.clone().unwrap();
     assert_eq!((groups.matched, groups.broken(), groups.examples[0].key[0].as_deref()), (20_000, 1, Some("-1")));
 }
+
+#[test]
+fn very_many_groups_are_added_up_exactly() {
+    // Sums pass 64 bits, and a later row has more decimal places than any before.
+    let row = |row: u64| format!("{},{},{}\n", row % 50_000, 999_999_999_999_999_999u64, row % 9);
+    let rows = |last: &str| format!("key,large,small\n{}49999,0,{last}\n", (0..500_000).map(row).collect::<String>());
+    let sandbox = super::with_files(&rows("0.25"), &rows("0.5"));
+    let report = super::totals(&sandbox, "a.csv b.csv --by key --threads 1");
+    assert_eq!([&report["groups"]["matched"], &report["groups"]["changed"]], [49_999, 1]);
+    let sums = |name: &str| {
+        super::sums(&report, report["columns"].as_array().unwrap().iter().position(|it| it["name"] == name).unwrap())
+    };
+    assert_eq!(sums("large"), ["499999999999999999500000"; 2]);
+    assert_eq!(sums("small"), ["1999990.25", "1999990.50"]);
+}
