@@ -20,6 +20,7 @@ use crate::measure::{Measure, Rows, Tally, Worker, scan};
 use crate::outcome::Outcome;
 use crate::plan::Planner;
 use crate::reader::is_open;
+use crate::reader::keyed;
 use crate::run::only_where;
 use crate::{Cluster, RowTest};
 
@@ -273,7 +274,7 @@ impl Referred {
         let other = Source::new(chosen(&planner.run.others.get(&reference.data)?)?)?;
         let theirs = names.iter().map(|name| alone_or_single(other.column(name)?, names.len()));
         let theirs = theirs.collect::<Result<Vec<_>>>()?;
-        let forms = columns.iter().zip(&theirs).map(|(ours, theirs)| planner.pair(ours, &other, theirs));
+        let forms = columns.iter().zip(&theirs).map(|(ours, theirs)| planner.pair(ours, &other, theirs, keyed));
         Ok(Self { forms: forms.collect::<Result<_>>()?, other, columns, theirs })
     }
 }

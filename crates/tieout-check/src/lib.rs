@@ -36,7 +36,7 @@ pub use crate::breaches::{breaches, is_of_rows};
 pub use crate::cluster::{Adding, Cluster, Judged, RowCheck, RowTest, Wanted, check_on};
 pub use crate::column::{Cells, Column, Source};
 pub use crate::file::{RuleFile, from_yaml, parse};
-pub use crate::reader::{Reader, compare, type_of_bound, typed};
+pub use crate::reader::{Reader, compare, keyed, type_of_bound, typed};
 use crate::run::Run;
 pub use crate::run::time_of_run;
 pub use crate::sieve::Sieve;

@@ -6,7 +6,7 @@ use tieout_dataset::Context;
 use tieout_model::rules::{Declared, Rule};
 use tieout_model::{Error, Result, Side, Sides, ValueType};
 use tieout_values::spelling::{Evidence, Given, Settled};
-use tieout_values::{Form, Habits, Pairing};
+use tieout_values::{Form, Habits, Pairing, Rules};
 
 use crate::column::{Column, Source};
 use crate::measure::{Apart, Measure};
@@ -137,9 +137,15 @@ impl<'a> Planner<'a> {
         Ok(form)
     }
 
-    /// The form of a column under test, as the source, against one of an `other` dataset.
-    pub fn pair(&mut self, ours: &Column, other: &Source, theirs: &Column) -> Result<Arc<Form>> {
-        let (data, rules) = (&self.run.data, typed(self.run.type_of(ours, self.check)));
+    /// The form of a column under test, as the source, against one of an `other` dataset. `rules` is given its type.
+    pub fn pair(
+        &mut self,
+        ours: &Column,
+        other: &Source,
+        theirs: &Column,
+        rules: fn(Option<ValueType>) -> Rules,
+    ) -> Result<Arc<Form>> {
+        let (data, rules) = (&self.run.data, rules(self.run.type_of(ours, self.check)));
         let habits = Sides { source: self.habits(data, ours, 0)?, target: self.habits(other, theirs, 1)? };
         let fields = Sides { source: &ours.field, target: &theirs.field };
         let form = Arc::new(Pairing::new(fields, &rules, habits.as_ref()).form);

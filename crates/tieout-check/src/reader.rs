@@ -34,6 +34,13 @@ pub fn typed(value_type: Option<ValueType>) -> Rules {
     rules
 }
 
+/// The same for a column by which rows meet those of another dataset.
+pub fn keyed(value_type: Option<ValueType>) -> Rules {
+    let mut rules = typed(value_type);
+    rules.skipped_apart = true;
+    rules
+}
+
 impl Reader {
     /// Text is read as the type that the user `gave`, else as the one that the rule `needs`, else as it stands.
     pub fn new(field: &Field, gave: Option<ValueType>, needs: Option<ValueType>, habits: &Habits) -> Self {

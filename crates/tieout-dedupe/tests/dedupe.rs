@@ -76,6 +76,13 @@ fn rows_are_equal_by_value_and_kept_as_written() {
 }
 
 #[test]
+fn a_time_that_clocks_skipped_is_not_the_hour_after() {
+    let zoned = Run { read: &["timezone=America/New_York"], ..Run::default() };
+    let csv = "at\n2023-03-12 02:30:00\n2023-03-12 03:30:00\n2023-03-12T02:30\n";
+    assert_eq!(zoned.writes(csv), "at,_row_count\n2023-03-12 02:30:00,2\n2023-03-12 03:30:00,1\n");
+}
+
+#[test]
 fn values_do_not_slide_between_columns() {
     assert_eq!(by(&[]).on("a,b\nx,y\ny,x\nxy,\n,xy\n").unwrap().1.rows_written, 4);
 }

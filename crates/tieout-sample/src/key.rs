@@ -1,7 +1,7 @@
 //! Fingerprints by which the rows of two datasets meet.
 
 use arrow::array::NullArray;
-use tieout_check::{Column, Source, typed};
+use tieout_check::{Column, Source, keyed};
 use tieout_dataset::{Batch, Context, ScanRequest};
 use tieout_model::{Result, Side, Sides, ValueType};
 use tieout_values::{Form, Grain, Habits, Pairing, Printer, Seed};
@@ -34,7 +34,7 @@ impl Key {
             let habits = Sides::try_from_fn(|side| {
                 settled(side).map(|settled| Habits { settled, ..sources[side].habits.clone() })
             })?;
-            Ok(Pairing::new(pair.map(|column| &column.field), &typed(type_of(source)), habits.as_ref()).form)
+            Ok(Pairing::new(pair.map(|column| &column.field), &keyed(type_of(source)), habits.as_ref()).form)
         };
         let forms = columns.source.iter().zip(&columns.target).map(form).collect::<Result<_>>()?;
         Ok(Self { columns, forms, seed: Seed::fresh()? })

@@ -148,9 +148,10 @@ impl Pairing {
 }
 
 impl Form {
-    /// The form of one column against itself, for work on a single dataset.
+    /// The form of one column against itself, for telling its cells apart.
     pub fn alone(field: &Field, rules: &Rules, habits: &Habits) -> Self {
-        Pairing::new(Sides::from_fn(|_| field), rules, Sides::from_fn(|_| habits)).form
+        let rules = Rules { skipped_apart: true, ..rules.clone() };
+        Pairing::new(Sides::from_fn(|_| field), &rules, Sides::from_fn(|_| habits)).form
     }
 }
 

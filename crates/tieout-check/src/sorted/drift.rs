@@ -13,7 +13,7 @@ use crate::column::{Column, Source};
 use crate::measure::{Measure, Rows, Worker, scan};
 use crate::outcome::{Failures, Outcome};
 use crate::plan::Planner;
-use crate::reader::share;
+use crate::reader::{share, typed};
 
 /// The data under test is the source, and the other dataset the target.
 struct Drifting {
@@ -31,7 +31,7 @@ pub fn drift(planner: &mut Planner, rule: &Drift) -> Result<Box<dyn Measure>> {
     let other = Source::new(planner.run.others.get(&rule.data)?)?;
     let theirs = other.column(rule.column.as_ref().unwrap_or(&ours.name))?;
     let drifting = Drifting {
-        form: planner.pair(&ours, &other, &theirs)?,
+        form: planner.pair(&ours, &other, &theirs, typed)?,
         columns: Sides { source: ours, target: theirs },
         sorter: Sorter::new(true, &planner.context),
         values: Sides::default(),
