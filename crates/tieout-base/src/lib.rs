@@ -3,6 +3,7 @@
 //! They stand apart from requests and reports, so that a new command does not make the readers build again.
 
 mod error;
+pub mod ini;
 mod input;
 pub mod location;
 pub mod names;

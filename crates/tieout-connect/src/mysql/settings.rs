@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mysql_async::{ClientIdentity, OptsBuilder, SslOpts};
-use tieout_base::{Error, Result, names};
+use tieout_base::{Error, Result, ini, names};
 
-use crate::server::settings::{Settings, at_home, in_groups, login_name, read};
+use crate::server::settings::{Settings, at_home, login_name, read};
 
 const NAMES: &[&str] = &[
     "host",
@@ -46,7 +46,7 @@ impl Target {
         // The last file to give a value wins, and the last line in it.
         let shared = ["/etc/mysql/my.cnf", "/etc/my.cnf"].into_iter().map(PathBuf::from);
         for text in at_home(".my.cnf").into_iter().chain(shared).filter_map(|path| std::fs::read_to_string(path).ok()) {
-            for (name, value) in in_groups(&text, GROUPS).into_iter().rev() {
+            for (name, value) in ini::settings(&text, |group| GROUPS.contains(&group)).into_iter().flatten().rev() {
                 settings.offer(if name == "database" { "dbname" } else { name }, &unquoted(value));
             }
         }

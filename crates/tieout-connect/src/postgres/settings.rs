@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tieout_base::{Error, Result};
+use tieout_base::{Error, Result, ini};
 use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, SslMode};
 
 use super::tls::{Tls, Trust};
 use crate::server::causes;
-use crate::server::settings::{Settings, at_home, in_groups, login_name, read};
+use crate::server::settings::{Settings, at_home, login_name, read};
 
 const VARIABLES: &[(&str, &str)] = &[
     ("host", "PGHOST"),
@@ -126,8 +126,7 @@ fn offer_service(service: &str, settings: &mut Settings) -> Result<()> {
     let shared = std::env::var_os("PGSYSCONFDIR").map(|folder| Path::new(&folder).join("pg_service.conf"));
     for path in own.into_iter().chain(shared) {
         let text = String::from_utf8_lossy(&read("the service file", &path)?).into_owned();
-        let found = in_groups(&text, &[service]);
-        if !found.is_empty() {
+        if let Some(found) = ini::settings(&text, |title| title == service) {
             found.into_iter().for_each(|(name, value)| settings.offer(name, value));
             return Ok(());
         }

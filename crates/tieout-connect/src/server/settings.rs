@@ -80,21 +80,6 @@ fn host_and_port(text: &str) -> (&str, &str) {
     }
 }
 
-/// The `name = value` lines of a file that stand under one of these `[groups]`, in the file's order.
-pub fn in_groups<'a>(text: &'a str, groups: &[&str]) -> Vec<(&'a str, &'a str)> {
-    let (mut wanted, mut found) = (false, Vec::new());
-    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
-        match line.strip_prefix('[').and_then(|line| line.split_once(']')) {
-            Some((group, _)) => wanted = groups.contains(&group.trim()),
-            None if wanted && !line.starts_with(['#', ';']) => {
-                found.extend(line.split_once('=').map(|(name, value)| (name.trim(), value.trim())));
-            }
-            None => {}
-        }
-    }
-    found
-}
-
 /// The file `name` in the user's home folder, if there is one.
 pub fn at_home(name: &str) -> Option<PathBuf> {
     std::env::home_dir().map(|home| home.join(name)).filter(|path| path.is_file())
@@ -130,11 +115,5 @@ mod tests {
     fn a_malformed_url_is_not_quoted() {
         let error = parts("postgres://ann:sec/ret@db/shop").unwrap_err();
         assert_eq!(error.to_string(), "the URL has a port that is not a number");
-    }
-
-    #[test]
-    fn only_the_wanted_groups_of_a_file_count() {
-        let text = "a=0\n[client]\n# b=1\nc = 2\nflag\n[server]\nd=3";
-        assert_eq!(in_groups(text, &["client"]), [("c", "2")]);
     }
 }

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredential, resolve_bucket_region};
 use object_store::{ClientOptions, CredentialProvider};
 use serde::Deserialize;
-use tieout_base::{Error, Result};
+use tieout_base::{Error, Result, ini};
 use tokio::sync::Mutex;
 
 use super::wait;
@@ -68,25 +68,12 @@ fn variable(name: &str) -> Option<String> {
 fn profile(name: &str) -> Option<HashMap<String, String>> {
     let read = |setting: &str, file: &str| {
         let path = variable(setting).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".aws").join(file)));
-        section(&std::fs::read_to_string(path?).ok()?, name)
+        let text = std::fs::read_to_string(path?).ok()?;
+        let found = ini::settings(&text, |title| title.trim_start_matches("profile ").trim() == name)?;
+        Some(Vec::from_iter(found.into_iter().map(|(key, value)| (key.to_lowercase(), value.to_owned()))))
     };
     let found = [read("AWS_CONFIG_FILE", "config"), read("AWS_SHARED_CREDENTIALS_FILE", "credentials")];
     found.iter().any(Option::is_some).then(|| found.into_iter().flatten().flatten().collect())
-}
-
-/// The settings under `[name]` or `[profile name]`.
-fn section(text: &str, name: &str) -> Option<Vec<(String, String)>> {
-    let (mut found, mut inside) = (None, false);
-    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']))
-    {
-        if let Some((title, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-            inside = title.trim().trim_start_matches("profile ").trim() == name;
-            found = found.or(inside.then(Vec::new));
-        } else if let (true, Some(found), Some((key, value))) = (inside, &mut found, line.split_once('=')) {
-            found.push((key.trim().to_lowercase(), value.trim().to_owned()));
-        }
-    }
-    found
 }
 
 /// The program that gives a profile's credentials, unless it has them written out.
