@@ -71,6 +71,7 @@ pub fn table(connection: &Connection, listed: &Listed) -> Result<Description> {
     let is_heap = kind == "r" && has_heirs == "f";
     Ok(Description {
         whole: from.clone(),
+        lockable: Vec::from_iter((readable == "t" && matches!(&**kind, "r" | "p" | "v")).then(|| from.clone())),
         from,
         columns,
         primary_key: (!key.is_empty()).then(|| key.concat()),
@@ -78,7 +79,6 @@ pub fn table(connection: &Connection, listed: &Listed) -> Result<Description> {
         is_key_unique: is_heap || kind == "p",
         size: Size { rows: if rows == 0 { bytes / USUAL_ROW } else { rows }, bytes },
         is_named: true,
-        is_lockable: readable == "t" && matches!(&**kind, "r" | "p" | "v"),
         is_heap,
     })
 }
@@ -95,7 +95,14 @@ pub fn query(connection: &Connection, query: &str) -> Result<Description> {
     for (column, own) in columns.iter_mut().zip(statement.columns()) {
         column.field.set_name(own.name());
     }
-    Ok(Description { whole: from.clone(), from, columns, ..Description::default() })
+    // Checking the query has locked what it reads. The last condition leaves out what only this lookup does.
+    let locked = connection.texts(
+        "select format('%I.%I', n.nspname, c.relname) from pg_catalog.pg_locks l \
+           join pg_catalog.pg_class c on c.oid = l.relation join pg_catalog.pg_namespace n on n.oid = c.relnamespace \
+         where l.pid = pg_backend_pid() and c.relkind in ('r', 'p', 'v') and has_table_privilege(c.oid, 'select') \
+           and has_schema_privilege(n.oid, 'usage') and n.nspname !~ '^pg_' order by 1",
+    )?;
+    Ok(Description { whole: from.clone(), from, columns, lockable: locked.concat(), ..Description::default() })
 }
 
 /// A query's columns go by their place, since their names may repeat.

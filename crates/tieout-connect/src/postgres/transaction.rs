@@ -31,11 +31,16 @@ pub struct Transaction<'a> {
     is_full: bool,
 }
 
+/// A query may also read through a function, or what the user may not lock.
+fn is_locked_whole(relation: &Description) -> bool {
+    relation.is_named && !relation.lockable.is_empty()
+}
+
 impl<'a> Transaction<'a> {
     pub fn begin(server: &'a Postgres, relations: &[&Description]) -> Result<Self> {
         let connection = server.connection()?;
-        let lockable = relations.iter().filter(|relation| relation.is_lockable);
-        let lockable: Vec<&str> = lockable.map(|relation| &*relation.from).collect();
+        let lockable: Vec<&str> =
+            relations.iter().flat_map(|relation| &relation.lockable).map(String::as_str).collect();
         let lock = format!("lock table {} in access share mode", lockable.join(", "));
         let named = relations.iter().any(|relation| relation.is_named);
         let settings = if named { format!("{SETTINGS}; {FOR_TABLES}") } else { SETTINGS.to_owned() };
@@ -46,7 +51,7 @@ impl<'a> Transaction<'a> {
                 return Err(Error::new("its columns changed while it was being opened").help("run again"));
             }
         }
-        let lock = (lockable.len() == relations.len()).then_some(lock);
+        let lock = relations.iter().all(|relation| is_locked_whole(relation)).then_some(lock);
         Ok(Self { server, connection, lock, settings, exported: None, is_full: false })
     }
 
@@ -58,7 +63,7 @@ impl<'a> Transaction<'a> {
 
 impl<'a> Reader<'a> for Transaction<'a> {
     fn parts(&mut self, relation: &Description) -> Result<Vec<String>> {
-        if !(relation.is_heap && relation.is_lockable && self.server.version >= RANGE_SCANS) {
+        if !(relation.is_heap && is_locked_whole(relation) && self.server.version >= RANGE_SCANS) {
             return Ok(Vec::new());
         }
         let name = relation.from.replace('\'', "''");

@@ -89,8 +89,8 @@ pub struct Description {
     pub size: Size,
     /// Whether it has a name, rather than being a query.
     pub is_named: bool,
-    /// Whether the session may lock it against a change of its definition.
-    pub is_lockable: bool,
+    /// What the session may lock against a change of its definition: itself, or what a query reads.
+    pub lockable: Vec<String>,
     /// Whether it is a table that holds its rows itself, rather than a view of others.
     pub is_heap: bool,
 }

@@ -52,6 +52,31 @@ fn every_kind_of_relation_is_read_whole() {
 
 #[test]
 #[ignore = "needs a server"]
+fn a_table_that_is_being_loaded_anew_is_never_empty() {
+    let (db, session) = (Db::new(Engine::Postgres), Session::default());
+    db.run("create table t as select 1 as id");
+    for name in ["#t", "#sql:select id from t"] {
+        let opened = session.open(&db.at(name).into()).unwrap();
+        std::thread::scope(|scope| {
+            // It commits once the reader waits for it.
+            let until = |lock: &str| {
+                format!(
+                    "do $$ begin for i in 1..3000 loop \
+                       exit when exists (select from pg_locks where relation = 't'::regclass and {lock}); \
+                       perform pg_sleep(0.01); end loop; end $$"
+                )
+            };
+            let load = format!("begin; truncate t; insert into t values (2), (3); {}; commit", until("not granted"));
+            let db = &db;
+            scope.spawn(move || db.run(&load));
+            db.run(&until("mode = 'AccessExclusiveLock'"));
+            assert_eq!(tieout::dataset::spool(opened, &session.context).unwrap().size().rows, 2, "{name}");
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs a server"]
 fn a_user_who_sees_only_some_rows_is_told_and_one_connection_is_enough() {
     let db = Db::new(Engine::Postgres);
     let user = &db.name;
