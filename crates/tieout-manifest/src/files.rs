@@ -1,8 +1,11 @@
 //! Measuring many files at once.
 
+use std::sync::{Arc, OnceLock};
+
 use tieout_dataset::{Context, ScanRequest, for_each_batch};
+use tieout_files::{Backing, Source};
 use tieout_lake::File;
-use tieout_model::{Checksum, ReadOptions, Result};
+use tieout_model::{Checksum, Error, ReadOptions, Result};
 
 use crate::digest::digests;
 use crate::stored::Entry;
@@ -17,7 +20,7 @@ pub struct Order<'a> {
 /// What was found. A file whose records cannot be read still has a size and checksums.
 pub struct Found {
     pub entry: Entry,
-    pub unreadable: Option<tieout_model::Error>,
+    pub unreadable: Option<Error>,
 }
 
 enum Answer {
@@ -54,7 +57,13 @@ pub fn measure(orders: &[Order], options: &ReadOptions, context: &Context) -> Re
     let answers = for_each(&tasks, context, |&(index, is_count), context| {
         let Order { file, checksums, .. } = &orders[index];
         Ok(match is_count {
-            true => Answer::Records(records(file, options, context)),
+            true => {
+                let (source, failure) = (file.open(context), Arc::new(OnceLock::new()));
+                let (name, length) = (source.name().to_owned(), source.len());
+                let counted =
+                    records(Source::new(&name, length, Watched(source.into(), failure.clone())), options, context);
+                failure.get().map_or(Ok(Answer::Records(counted)), |error| Err(error.clone()))?
+            }
             false => Answer::Digests(
                 digests(&file.open(context), checksums, context).map_err(|error| error.in_file(file.shown()))?,
             ),
@@ -81,12 +90,35 @@ pub fn measure(orders: &[Order], options: &ReadOptions, context: &Context) -> Re
     Ok(found)
 }
 
+/// A file, and the first failure to get its bytes. That ends the run, as bytes that do not decode do not.
+struct Watched(Arc<Source>, Arc<OnceLock<Error>>);
+
+impl Watched {
+    fn noted<T>(&self, result: Result<T>) -> Result<T> {
+        result.inspect_err(|error| _ = self.1.set(error.clone()))
+    }
+}
+
+impl Backing for Watched {
+    fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.noted(Backing::read(&self.0, offset, buffer))
+    }
+
+    fn is_local(&self) -> bool {
+        Source::is_local(&self.0)
+    }
+
+    fn check_unchanged(&self) -> Result<()> {
+        self.noted(self.0.check_unchanged())
+    }
+}
+
 /// How many rows a file has, without those that are only separators.
-fn records(file: &File, options: &ReadOptions, context: &Context) -> Result<u64> {
-    if file.size == 0 {
+fn records(source: Source, options: &ReadOptions, context: &Context) -> Result<u64> {
+    if source.is_empty() {
         return Ok(0);
     }
-    let dataset = tieout_files::open_source(file.open(context), options, context)?;
+    let dataset = tieout_files::open_source(source, options, context)?;
     let counts = for_each_batch(
         vec![(&*dataset, ScanRequest::new([], context))],
         || 0,

@@ -1,5 +1,6 @@
 //! Temporary files and folders that need a name. A process that is about to end can remove them all at once.
 
+use std::fs::{File, remove_dir, remove_dir_all, remove_file};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
@@ -10,7 +11,11 @@ static ALL: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// A temporary file or folder. Dropping this removes it, and so does [`abandon_drafts`].
 #[derive(Debug)]
-pub struct Aside(PathBuf);
+pub struct Aside {
+    path: PathBuf,
+    /// Emptying a folder takes a handle, and the run may be ending for lack of one.
+    spare: Option<File>,
+}
 
 impl Aside {
     /// A new folder in `parent`, whose name starts with `prefix`. The parent is made if it is not there.
@@ -19,7 +24,7 @@ impl Aside {
         std::fs::create_dir_all(parent)?;
         let path = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?.keep();
         all.push(path.clone());
-        Ok(Self(path))
+        Ok(Self { spare: File::open(&path).ok(), path })
     }
 
     /// A new hidden file in `parent`, which `make` puts at the path that it is given.
@@ -31,24 +36,25 @@ impl Aside {
         let mut all = hold();
         let (made, path) = tempfile::Builder::new().prefix(".tieout-").suffix(ending).make_in(parent, make)?.keep()?;
         all.push(path.clone());
-        Ok((made, Self(path)))
+        Ok((made, Self { path, spare: None }))
     }
 
     /// Where it is.
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     /// Leaves it there, however the process ends.
     pub fn keep(&self) {
-        hold().retain(|path| *path != self.0);
+        hold().retain(|path| *path != self.path);
     }
 }
 
 impl Drop for Aside {
     fn drop(&mut self) {
-        if hold().contains(&self.0) {
-            remove(&self.0);
+        if hold().contains(&self.path) {
+            self.spare = None;
+            remove(&self.path);
             self.keep();
         }
     }
@@ -68,7 +74,7 @@ pub fn abandon_drafts() {
 }
 
 fn remove(path: &Path) {
-    let once = || std::fs::remove_file(path).or_else(|_| std::fs::remove_dir_all(path));
+    let once = || remove_file(path).or_else(|_| remove_dir(path)).or_else(|_| remove_dir_all(path));
     // Another thread may be adding a file to the folder.
     _ = (0..5).find(|_| once().err().is_none_or(|error| error.kind() != io::ErrorKind::DirectoryNotEmpty));
 }

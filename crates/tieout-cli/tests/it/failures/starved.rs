@@ -25,7 +25,9 @@ fn no_command_leaves_half_a_file_on_a_full_disk() {
 
 #[test]
 fn no_command_is_wrong_for_lack_of_handles() {
-    assert!(under("ulimit -n 7", &["Too many open files"]) > 0);
+    // Libraries in other tests open handles that a child inherits.
+    let limit = |handles| format!("exec 3>&- 4>&- 5>&- 6>&- 7>&-; ulimit -n {handles}");
+    assert!((6..=8).map(|handles| under(&limit(handles), &["Too many open files"])).sum::<usize>() > 0);
 }
 
 #[test]
