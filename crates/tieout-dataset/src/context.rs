@@ -119,7 +119,8 @@ pub(crate) fn first_error<T, R: Ord>(results: Vec<Result<T, (R, Error)>>) -> Res
     errors.into_iter().min_by(|a, b| a.0.cmp(&b.0)).map_or(Ok(values), |(_, error)| Err(error))
 }
 
-pub(crate) fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
+/// What a panic that was caught said.
+pub fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
     panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic")
 }
 

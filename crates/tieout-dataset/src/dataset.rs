@@ -54,6 +54,11 @@ pub trait Dataset: Send + Sync {
         false
     }
 
+    /// About how many rows must be unpacked to give the first, where that may be very many.
+    fn rows_unpacked_at_once(&self) -> u64 {
+        0
+    }
+
     /// A position a little beyond its last row, the same every time, if it can tell for less than a scan costs.
     /// A folder starts its next file there.
     fn end(&self) -> Result<Option<u64>> {

@@ -22,7 +22,7 @@ mod view;
 
 pub use arrow;
 pub use batch::{Batch, Meter, Positions, Records};
-pub use context::{Context, Progress};
+pub use context::{Context, Progress, panic_message};
 pub use dataset::{Dataset, Part, Parts, Scan, ScanRequest, Size, collect, for_each_batch, head, in_order, next_batch};
 pub use held::{Held, Picked};
 pub use needs::Needs;

@@ -134,6 +134,10 @@ impl Dataset for View {
         self.origin.reads_columns_apart()
     }
 
+    fn rows_unpacked_at_once(&self) -> u64 {
+        self.origin.rows_unpacked_at_once()
+    }
+
     /// A record stands for the view's cells only if the view has every column in its place.
     fn record_dialect(&self) -> Option<String> {
         let whole = self.selectors.iter().cloned().eq((0..self.origin.schema().fields().len()).map(Selector::from));

@@ -144,6 +144,11 @@ impl Doubts {
         self.each_pair().map(move |pair| pair.positions[side]).chain(rows)
     }
 
+    /// The same for the doubts of all threads.
+    pub fn all_positions(all: &[Doubts], side: Side) -> impl Iterator<Item = u64> + '_ {
+        all.iter().flat_map(move |doubts| doubts.positions(side))
+    }
+
     /// Forgets all but which rows are in doubt, and adds those to `wanted`.
     pub fn drain_into(&mut self, wanted: &Sides<RowSet>) {
         Side::BOTH.into_iter().for_each(|side| wanted[side].extend(self.positions(side)));

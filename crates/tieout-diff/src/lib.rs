@@ -3,8 +3,10 @@
 //! One pass writes a *ledger*: for each row a hash of its key, a fingerprint of all its cells, and its position.
 //! The *sieve* groups the ledger by key and cancels rows whose fingerprints are equal. Only the *doubts* that are
 //! left reach the rules for values: from the rows that were held, or read again, or past the limit from disk.
+//! Where most of many rows tie out, a *screen* first keeps those out of the ledger.
 
 mod attempt;
+mod chains;
 mod compare;
 mod counted;
 mod doubts;
@@ -19,11 +21,14 @@ mod plan;
 mod proven;
 mod resolve;
 mod run;
+mod screen;
 mod shelf;
 mod sieve;
 mod sink;
 mod skew;
 mod spelling;
+mod start;
+mod store;
 mod tally;
 mod tangle;
 mod vacant;

@@ -94,7 +94,7 @@ impl Shelf {
 pub struct Seen {
     words: Vec<AtomicU64>,
     /// Rows that are kept in any case, for explanations.
-    pub sample: Spread,
+    sample: Spread,
 }
 
 const TAG_BITS: u32 = 21;
@@ -138,15 +138,19 @@ impl Seen {
                 (word & TAG != tag) & (word >> TAG_BITS & TAG != tag) & (word >> (2 * TAG_BITS) & TAG != tag),
             );
         });
-        if count * 3 > batch.len() {
-            return Ok(batch);
-        }
         rows.truncate(count);
-        let sampled =
-            self.sample.within(batch.positions.span()).filter_map(|position| batch.positions.row_of(position));
-        rows.extend(sampled.map(|row| row as u32));
-        rows.sort();
-        rows.dedup();
-        batch.take(&rows)
+        worth_keeping(batch, rows, self.sample)
     }
+}
+
+/// These `rows` of a batch and those of `sample`; or all, if they are most of it.
+pub fn worth_keeping(batch: Batch, mut rows: Vec<u32>, sample: Spread) -> Result<Batch> {
+    if rows.len() * 3 > batch.len() {
+        return Ok(batch);
+    }
+    let sampled = sample.within(batch.positions.span()).filter_map(|position| batch.positions.row_of(position));
+    rows.extend(sampled.map(|row| row as u32));
+    rows.sort();
+    rows.dedup();
+    batch.take(&rows)
 }

@@ -6,14 +6,17 @@ use tieout_dataset::sample::lot;
 use tieout_dataset::{Context, RowSet};
 use tieout_model::{Result, Side, Sides};
 
+use crate::chains::Chains;
 use crate::doubts::{Doubts, Pair, Row};
 use crate::engine::Engine;
-use crate::ledger::{Entry, Ledger};
+use crate::ledger::{Entry, Ledger, scramble};
 use crate::{Repeat, Sink, Tally, skew};
 
 /// About so many source rows are candidates for a probe, and so many of those that differ are taken.
 const PROBED: usize = 4096;
-const PROBES: usize = 128;
+pub const PROBES: usize = 128;
+/// So few rows of one key are sorted at once.
+const FEW: usize = 8;
 
 /// What the stages of one attempt share.
 pub struct Job<'a> {
@@ -135,17 +138,15 @@ pub struct Sifter<'a> {
     repeats: Sides<Vec<Repeat>>,
     /// The entries of a partition: the source's, and then the target's.
     entries: Vec<Entry>,
-    /// For each entry, the next with its key.
-    next: Vec<u32>,
-    /// A hash table of the first entry with each key.
-    slots: Vec<u32>,
-    /// The first entry with each key.
-    heads: Vec<u32>,
+    /// How many of them are the source's.
+    sources: u32,
+    /// The entries of one key, and among many of those, the chains of equal rows.
+    members: Vec<u32>,
+    by_key: Chains,
+    by_row: Chains,
     group: Vec<(Side, Entry)>,
     left: Sides<Vec<Row>>,
 }
-
-const NONE: u32 = u32::MAX;
 
 fn row_of(entry: &Entry) -> Row {
     Row { position: entry.position(), print: entry.row }
@@ -163,9 +164,10 @@ impl<'a> Sifter<'a> {
             counts_repeats: round == Round::First && !job.engine.key.is_empty(),
             repeats: Sides::default(),
             entries: Vec::new(),
-            next: Vec::new(),
-            slots: Vec::new(),
-            heads: Vec::new(),
+            sources: 0,
+            members: Vec::new(),
+            by_key: Chains::default(),
+            by_row: Chains::default(),
             group: Vec::new(),
             left: Sides::default(),
         }
@@ -173,24 +175,18 @@ impl<'a> Sifter<'a> {
 
     fn sift(&mut self, ledger: &Ledger, partition: usize) -> Result<()> {
         self.entries.clear();
-        let mut sources = 0;
         for side in Side::BOTH {
-            sources = self.entries.len() as u32;
+            self.sources = self.entries.len() as u32;
             ledger
                 .take(partition, side)
                 .try_for_each(|block| block.map(|block| self.entries.extend_from_slice(&block)))?;
         }
-        self.link();
-        let (entries, next, heads) =
-            (std::mem::take(&mut self.entries), std::mem::take(&mut self.next), std::mem::take(&mut self.heads));
-        for &head in &heads {
-            let (first, other) = (&entries[head as usize], next[head as usize]);
+        let (entries, mut chains) = (std::mem::take(&mut self.entries), std::mem::take(&mut self.by_key));
+        chains.link(entries.len(), |index| entries[index].key());
+        for &head in chains.heads() {
             // Nearly always a key has one row on each side.
-            if let Some(second) = entries.get(other as usize)
-                && head < sources
-                && other >= sources
-                && next[other as usize] == NONE
-            {
+            if let Some(other) = chains.only_other(head).filter(|&other| head < self.sources && other >= self.sources) {
+                let (first, second) = (&entries[head as usize], &entries[other as usize]);
                 if first.row == second.row {
                     self.tally.matched += 1;
                     continue;
@@ -202,41 +198,40 @@ impl<'a> Sifter<'a> {
                     continue;
                 }
             }
-            let members =
-                std::iter::successors(Some(head), |&index| Some(next[index as usize]).filter(|&next| next != NONE));
-            self.group.clear();
-            self.group.extend(
-                members
-                    .map(|index| (if index < sources { Side::Source } else { Side::Target }, entries[index as usize])),
-            );
+            self.members.clear();
+            self.members.extend(chains.members(head));
+            self.gather(&entries);
             self.sift_group();
         }
-        (self.entries, self.next, self.heads) = (entries, next, heads);
+        (self.entries, self.by_key) = (entries, chains);
         Ok(())
     }
 
-    /// Chains the entries of each key behind its first.
-    fn link(&mut self) {
-        let bits = (self.entries.len() * 2).next_power_of_two().ilog2().max(1);
-        self.slots.clear();
-        self.slots.resize(1 << bits, NONE);
-        self.next.clear();
-        self.next.resize(self.entries.len(), NONE);
-        self.heads.clear();
-        let (entries, slots, next) = (&self.entries[..], &mut self.slots[..], &mut self.next[..]);
-        for (index, entry) in entries.iter().enumerate() {
-            let mut slot = (entry.key().0 >> (64 - bits)) as usize;
-            loop {
-                let head = slots[slot];
-                if head == NONE {
-                    slots[slot] = index as u32;
-                    self.heads.push(index as u32);
-                    break;
-                } else if entries[head as usize].key() == entry.key() {
-                    next[index] = std::mem::replace(&mut next[head as usize], index as u32);
-                    break;
-                }
-                slot = (slot + 1) & (slots.len() - 1);
+    /// Counts the rows of one key, and makes them the group. Of many, those that simply match are left out, since
+    /// hashing is quicker than the group's sort.
+    fn gather(&mut self, entries: &[Entry]) {
+        let sources = self.sources;
+        let sided = |index: u32| (if index < sources { Side::Source } else { Side::Target }, entries[index as usize]);
+        let mut keys = Sides::from_fn(|_| Repeat { first: u64::MAX, rows: 0 });
+        for (side, entry) in self.members.iter().map(|&index| sided(index)).filter(|(_, entry)| !entry.is_blank()) {
+            keys[side] = Repeat { first: keys[side].first.min(entry.position()), rows: keys[side].rows + 1 };
+        }
+        Side::BOTH.into_iter().for_each(|side| self.count_key(side, keys[side]));
+
+        let (members, chains) = (&self.members, &mut self.by_row);
+        self.group.clear();
+        if members.len() <= FEW || self.job.engine.tolerant {
+            return self.group.extend(members.iter().map(|&index| sided(index)));
+        }
+        chains.link(members.len(), |at| {
+            let row = entries[members[at] as usize].row;
+            ((scramble(row) >> 64) as u64, row)
+        });
+        for &head in chains.heads() {
+            let is_source = |at: u32| members[at as usize] < sources;
+            match chains.only_other(head) {
+                Some(other) if is_source(head) != is_source(other) => self.tally.matched += 1,
+                _ => self.group.extend(chains.members(head).map(|at| sided(members[at as usize]))),
             }
         }
     }
@@ -245,14 +240,7 @@ impl<'a> Sifter<'a> {
     fn sift_group(&mut self) {
         let mut group = std::mem::take(&mut self.group);
         group.sort_unstable_by_key(|(_, entry)| (entry.row, entry.position()));
-        for side in Side::BOTH {
-            let rows = group
-                .iter()
-                .filter(|(own, entry)| *own == side && !entry.is_blank())
-                .map(|(_, entry)| entry.position());
-            self.count_key(side, Repeat { first: rows.clone().min().unwrap_or(0), rows: rows.count() as u64 });
-            self.left[side].clear();
-        }
+        Side::BOTH.into_iter().for_each(|side| self.left[side].clear());
         let runs = group.chunk_by(|a, b| a.1.row == b.1.row).map(|members| {
             let mut run = Run::default();
             members.iter().for_each(|(side, entry)| run.count(*side, entry));

@@ -140,3 +140,18 @@ fn the_batches_of_one_large_row_group_can_be_read_in_any_order() {
         }
     });
 }
+
+#[test]
+fn the_first_page_says_how_many_rows_are_unpacked_at_once() {
+    let (sandbox, rows) =
+        (Sandbox::new(), tables::table([("n", tables::typed("Int64", (0..1000).map(|n| Some(n.to_string()))))]));
+    for (has_dictionary, in_page) in [(true, 100), (false, 1000)] {
+        let pages = parquet::file::properties::WriterProperties::builder().set_dictionary_enabled(has_dictionary);
+        let properties = pages.set_write_batch_size(100).set_data_page_row_count_limit(in_page).build();
+        let path = sandbox.write("t.parquet", tables::parquet(&rows, properties));
+        assert_eq!(
+            tieout::Session::default().open(&Data::from(&*path)).unwrap().rows_unpacked_at_once(),
+            in_page as u64
+        );
+    }
+}

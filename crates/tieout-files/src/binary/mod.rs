@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tieout_base::words::count;
 use tieout_base::{Error, Result};
-use tieout_dataset::{Batch, Context};
+use tieout_dataset::{Batch, Context, panic_message};
 
 use crate::MAX_COLUMNS;
 use crate::source::Source;
@@ -29,7 +29,7 @@ pub fn damaged(cause: impl Display) -> Error {
 
 /// The result of `open`, which calls a library that may panic on a damaged file.
 pub fn guarded<T>(open: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(open)).unwrap_or_else(|_| Err(damaged("it is malformed")))
+    catch_unwind(AssertUnwindSafe(open)).unwrap_or_else(|panic| Err(damaged(panic_message(&*panic))))
 }
 
 /// An error if a schema is past the limits, having so many `fields` so far, and one at this `depth`.

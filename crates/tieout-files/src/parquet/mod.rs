@@ -13,9 +13,11 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use parquet::column::page::PageReader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
 use tieout_base::{Error, Input, Place, ReadOptions, Result};
 use tieout_dataset::{Dataset, Parts, Scan, ScanRequest, Size};
 
@@ -99,12 +101,12 @@ impl Dataset for ParquetFile {
             let group = guarded(|| Group::open(self, group, request));
             group.map(Arc::new).map_err(|error| error.in_file(self.bytes.0.name()))
         };
-        // A group that has most of the rows would leave the other threads idle, so each of its batches is a part.
+        // A group that has nearly all the rows would leave the other threads idle, so each of its batches is a part.
         let rows = |&group: &usize| self.groups[group].end - self.groups[group].start;
         let all: u64 = groups.iter().map(rows).sum();
         let mut parts = Vec::new();
         for group in groups {
-            if !request.among_others && request.context.threads > 1 && 2 * rows(&group) > all {
+            if !request.among_others && request.context.threads > 1 && 4 * rows(&group) > 3 * all {
                 let shared = open(group, &request)?;
                 parts.extend((0..shared.batches).map(|batch| (group, Some((shared.clone(), batch)))));
             } else {
@@ -122,6 +124,21 @@ impl Dataset for ParquetFile {
 
     fn reads_columns_apart(&self) -> bool {
         self.bytes.0.is_local()
+    }
+
+    /// Some writers put millions of rows in one page.
+    fn rows_unpacked_at_once(&self) -> u64 {
+        let Some(group) = self.metadata.metadata().row_groups().first() else { return 0 };
+        let largest = group.columns().iter().max_by_key(|chunk| chunk.uncompressed_size());
+        let in_first_page = |chunk| {
+            let mut pages = SerializedPageReader::new(Arc::new(self.bytes.clone()), chunk, 0, None).ok()?;
+            if pages.peek_next_page().ok()??.is_dict {
+                pages.skip_next_page().ok()?;
+            }
+            pages.peek_next_page().ok()??.num_levels
+        };
+        let found = guarded(|| Ok(largest.filter(|_| self.bytes.0.is_local()).and_then(in_first_page)));
+        found.ok().flatten().map_or(u64::MAX, |rows| rows as u64).min(self.groups[0].end)
     }
 
     fn cannot_be_null(&self, column: usize) -> bool {
