@@ -1,7 +1,5 @@
 //! The hunt in each format of file. The files are written by libraries, or here, and never by tieout.
 
-use std::io::{Cursor, Write};
-
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, Date32Type, Decimal128Type, TimestampMicrosecondType};
 use arrow::ipc::CompressionType;
@@ -16,8 +14,6 @@ use crate::support::tables;
 
 /// What a line of text without quotes cannot hold.
 const UNQUOTED: [Column; 3] = [Note, Tags, Home];
-/// What a spreadsheet cannot hold.
-const BEYOND_SHEETS: [Column; 4] = [Big, Stamp, Tags, Home];
 
 pub fn parquet(table: &Table, spot: &mut Spot) -> Data {
     let bytes = parquet_bytes(table, spot.random);
@@ -37,6 +33,17 @@ fn under_every_mode_in_csv() {
 #[test]
 fn under_every_mode_in_parquet() {
     Hunt { every_mode: true, sizes: &[300], ..Hunt::of(&parquet) }.run(1);
+}
+
+/// With many batches and memory enough, a screen comes before the ledger.
+#[test]
+fn under_every_mode_behind_a_screen() {
+    let session = |mut session: tieout::Session| {
+        (session.context.batch_rows, session.context.memory_limit) = (7, session.context.memory_limit.max(300_000));
+        session
+    };
+    let put = |table: &Table, spot: &mut Spot| spot.random.pick(&[csv, parquet])(table, spot);
+    Hunt { every_mode: true, sizes: &[300], session: &session, ..Hunt::of(&put) }.run(1);
 }
 
 #[test]
@@ -81,7 +88,7 @@ fn in_a_json_document() {
     Hunt::of(&|table, spot| spot.file(".json", document(table), &["record=data.items"])).run(1);
 }
 
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;").replace('\n', "&#10;").replace('\t', "&#9;")
 }
 
@@ -259,68 +266,4 @@ fn in_avro() {
         spot.file(".avro", bytes, &[])
     })
     .run(1);
-}
-
-#[test]
-fn in_xlsx() {
-    let put = |table: &Table, spot: &mut Spot| {
-        let (mut book, dated) =
-            (rust_xlsxwriter::Workbook::new(), rust_xlsxwriter::Format::new().set_num_format("yyyy-mm-dd"));
-        let sheet = book.add_worksheet().write_row(0, 0, table.names()).unwrap();
-        for (cells, row) in table.rows.iter().zip(1..) {
-            for ((cell, column), at) in cells.iter().zip(&table.columns).zip(0..) {
-                let Some(text) = cell else { continue };
-                let written = match column {
-                    Region | Word | Note => sheet.write(row, at, text),
-                    Flag => sheet.write(row, at, text == "true"),
-                    Day => sheet.write_with_format(
-                        row,
-                        at,
-                        rust_xlsxwriter::ExcelDateTime::parse_from_str(text).unwrap(),
-                        &dated,
-                    ),
-                    _ => sheet.write(row, at, text.parse::<f64>().unwrap()),
-                };
-                written.unwrap();
-            }
-        }
-        spot.file(".xlsx", book.save_to_buffer().unwrap(), &[])
-    };
-    Hunt::of(&put).lacking(&BEYOND_SHEETS).run(1);
-}
-
-#[test]
-fn in_ods() {
-    const KIND: &str = "application/vnd.oasis.opendocument.spreadsheet";
-    let cell = |(&column, cell): (&Column, &Option<String>)| {
-        let (kind, attribute) = match column {
-            Region | Word | Note => ("string", "string-value"),
-            Flag => ("boolean", "boolean-value"),
-            Day => ("date", "date-value"),
-            _ => ("float", "value"),
-        };
-        let value = |text: &String| format!(r#"office:value-type="{kind}" office:{attribute}="{}""#, escaped(text));
-        format!("<table:table-cell {}/>", cell.as_ref().map(value).unwrap_or_default())
-    };
-    let put = |table: &Table, spot: &mut Spot| {
-        let header = table.names().into_iter().map(|name| cell((&Word, &Some(name)))).collect();
-        let rows = table.rows.iter().map(|row| String::from_iter(table.columns.iter().zip(row).map(cell)));
-        let rows =
-            std::iter::once(header).chain(rows).map(|cells| format!("<table:table-row>{cells}</table:table-row>"));
-        let spaces = ["office", "table"]
-            .map(|name| format!(r#" xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0""#));
-        let content = format!(
-            r#"<office:document-content{}><office:body><office:spreadsheet><table:table table:name="rows">{}</table:table></office:spreadsheet></office:body></office:document-content>"#,
-            spaces.concat(),
-            String::from_iter(rows)
-        );
-        let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-        let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
-        for (name, text) in [("mimetype", KIND), ("META-INF/manifest.xml", "<manifest/>"), ("content.xml", &content)] {
-            archive.start_file(name, stored).unwrap();
-            archive.write_all(text.as_bytes()).unwrap();
-        }
-        spot.file(".ods", archive.finish().unwrap().into_inner(), &[])
-    };
-    Hunt::of(&put).lacking(&BEYOND_SHEETS).run(1);
 }

@@ -5,6 +5,7 @@
 mod formats;
 mod places;
 mod reread;
+mod sheets;
 mod table;
 
 use std::cell::Cell;
