@@ -52,6 +52,12 @@ pub fn prefer_merge_joins(state: &mut SessionState) -> bool {
     std::mem::take(&mut options.optimizer.prefer_hash_join)
 }
 
+/// Makes each grouping one step. A table is scanned as one stream, so a second step could only build every set of
+/// distinct values again.
+pub fn group_in_one_step(state: &mut SessionState) {
+    state.config_mut().options_mut().optimizer.repartition_aggregations = false;
+}
+
 /// Runs what `start` gives to its end, or until the run is cancelled.
 ///
 /// It has a thread of its own, so that the caller may be inside another runtime, and a panic becomes an error.

@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::Field;
 use datafusion::common::TableReference;
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
@@ -142,18 +142,28 @@ fn run<S: Sink>(
         let Prepared { mut state, plan, fields, tables } = prepare(tokens, outline, read, mask, context).await?;
         let data = only_name(read);
         let explain = |error| explain(&error, data.as_deref());
+        let joins = has_node(&plan, |node| matches!(node, LogicalPlan::Join(_) | LogicalPlan::Subquery(_)));
+        if !joins && has_node(&plan, keeps_sets) && has_node(&state.optimize(&plan).map_err(explain)?, keeps_sets) {
+            engine::group_in_one_step(&mut state);
+        }
         let sink = loop {
             context.progress().begin("querying", tables.iter().map(|table| table.dataset.size().rows).sum());
             let result = execute(&state, &plan, start(fields.clone(), &plan)?).await;
             // A hash join is the quicker, but only a merge join spills.
             let hashed = engine::prefer_merge_joins(&mut state);
-            let joins = || has_node(&plan, |node| matches!(node, LogicalPlan::Join(_) | LogicalPlan::Subquery(_)));
-            if !(hashed && result.as_ref().is_err_and(is_out_of_memory) && joins()) {
+            if !(hashed && result.as_ref().is_err_and(is_out_of_memory) && joins) {
                 break result.map_err(explain)?;
             }
         };
         Ok((sink, tables.iter().map(|table| table.input()).collect()))
     })
+}
+
+/// Whether `node` has an aggregate of distinct values. The optimizer turns some into two groupings.
+fn keeps_sets(node: &LogicalPlan) -> bool {
+    let is_distinct =
+        |call: &Expr| matches!(call.clone().unalias(), Expr::AggregateFunction(call) if call.params.distinct);
+    matches!(node, LogicalPlan::Aggregate(grouping) if grouping.aggr_expr.iter().any(is_distinct))
 }
 
 /// A query that is ready to run.

@@ -1,12 +1,15 @@
 //! The pass over the rows, which leaves their totals by group on a shelf.
 
+use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, NullArray};
+use arrow::array::{ArrayRef, BooleanArray, NullArray, UInt32Array};
 use arrow::buffer::BooleanBuffer;
+use arrow::compute::take;
 use arrow::datatypes::{DataType, Field};
-use tieout_dataset::{Batch, Context, Positions, ScanRequest, for_each_batch};
+use tieout_dataset::{Batch, Context, Positions, ScanRequest, arrow_error, for_each_batch};
 use tieout_model::{Cell, Result};
 use tieout_values::sum::Adder;
 use tieout_values::{Form, Grain, Habits, Printer, Rules, Seed, show};
@@ -185,7 +188,7 @@ impl<'a> Table<'a> {
                 self.read.rows += batch.len() as u64;
                 self.group(&batch)?;
                 self.count_rows(&batch);
-                self.add_columns(&batch);
+                self.add_columns(&batch)?;
             }
         }
         let context = self.gatherer.context;
@@ -245,13 +248,26 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn add_columns(&mut self, batch: &Batch) {
+    fn add_columns(&mut self, batch: &Batch) -> Result<()> {
         let (members, groups) = (&self.members[..], self.index.keys.len());
         // The rows that have been NULL in every column so far.
         let mut all_null: Option<Vec<u32>> = None;
-        let mut summed = 0;
+        let (mut summed, sizes) = (0, LazyCell::new(|| sizes_of(members, vec![0; groups], 1)));
         for ((adder, array), &(column, form)) in self.adders.iter_mut().zip(&batch.columns).zip(&self.leg.columns) {
             let figures = &mut self.figures.columns[column];
+            // Of a column that is mostly NULL only the other rows are looked at, once no row can be all NULL.
+            let is_sparse =
+                4 * array.null_count() > 3 * array.len() && (2..MANY_GROUPS.min(array.len() / 8)).contains(&groups);
+            let filled = array.nulls().filter(|_| is_sparse && all_null.as_ref().is_some_and(Vec::is_empty));
+            let filled = filled.map(|nulls| UInt32Array::from_iter_values(nulls.inner().set_indices_u32()));
+            let (mut array, mut members) = (array.clone(), Cow::Borrowed(members));
+            if let Some(filled) = &filled {
+                array = take(&array, filled, None).map_err(arrow_error)?;
+                members = filled.values().iter().map(|&row| members[row as usize]).collect();
+                let nulls = sizes_of(&members, sizes.clone(), -1);
+                figures.counts[NULLS].add((0..groups as u32).zip(nulls), groups);
+            }
+            let (array, members) = (&array, &members[..]);
             let (nulls, left_out) = if self.gatherer.job.roles[column].is_summed() {
                 let mut addends = adder.addends(array);
                 if groups >= MANY_GROUPS {
@@ -263,7 +279,9 @@ impl<'a> Table<'a> {
                     _ => figures.sums.add(&addends, members, groups),
                 }
                 if let Some(row) = addends.not_numbers.first().map(|&row| row as usize) {
-                    let stray = || (batch.positions.get(row), show(array, row, form.field(self.leg.side)));
+                    let position =
+                        batch.positions.get(filled.as_ref().map_or(row, |filled| filled.value(row) as usize));
+                    let stray = || (position, show(array, row, form.field(self.leg.side)));
                     self.read.strays.entry(column).or_insert_with(stray);
                 }
                 let [nan, above, below] = addends.not_finite;
@@ -285,6 +303,7 @@ impl<'a> Table<'a> {
         }
         self.abreast.add(members, groups, &mut self.figures);
         self.read.all_null += all_null.map_or(0, |rows| rows.len() as u64);
+        Ok(())
     }
 
     /// Moves the totals to the shelf.
@@ -297,4 +316,10 @@ impl<'a> Table<'a> {
         let figures = std::mem::replace(&mut self.figures, Figures::new(self.gatherer.job.roles.len()));
         self.gatherer.shelf.put(self.leg.number, if values.is_empty() { &written } else { &values }, &figures)
     }
+}
+
+/// The `sizes` of groups, after `step` has been added for each of `members`.
+fn sizes_of(members: &[u32], mut sizes: Vec<u64>, step: i64) -> Vec<u64> {
+    members.iter().for_each(|&group| sizes[group as usize] = sizes[group as usize].wrapping_add_signed(step));
+    sizes
 }

@@ -37,6 +37,19 @@ fn sums(report: &Value, column: usize) -> [&str; 2] {
 }
 
 #[test]
+fn a_column_that_is_mostly_null_is_counted_and_summed_by_group() {
+    let sandbox = Sandbox::new();
+    for (name, moved) in [("a.parquet", 10), ("b.parquet", 11)] {
+        let amount = |row: usize| (row == moved || row.is_multiple_of(25)).then(|| row.to_string());
+        let groups = typed("Int64", (0..100).map(|row| Some((row % 2).to_string())));
+        sandbox.save(name, &table([("g", groups), ("n", typed("Int64", (0..100).map(amount)))]));
+    }
+    let report = totals(&sandbox, "a.parquet b.parquet --by g");
+    assert_eq!((sums(&report, 1), &report["groups"]["changed"]), (["160", "161"], &json!(2)), "{report}");
+    assert_eq!(["source", "target"].map(|side| &report["columns"][1]["nulls"][side]), [95, 95]);
+}
+
+#[test]
 fn sums_do_not_overflow() {
     let (sandbox, most) = (Sandbox::new(), "9".repeat(38));
     let (wide, long) = (format!("{most} {most} {most}"), format!("{0} {0} {0}", i64::MAX));

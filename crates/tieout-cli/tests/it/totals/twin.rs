@@ -10,9 +10,9 @@ use crate::support::{Random, Sandbox, any_session, for_seeds};
 /// A number and a word that make the group, and an amount in cents.
 type Row = (Option<i64>, &'static str, Option<i64>);
 
-fn any_row(random: &mut Random, keys: i64) -> Row {
+fn any_row(random: &mut Random, keys: i64, filled: usize) -> Row {
     let (key, cents) = (random.within(0..keys), random.within(-99_999..99_999));
-    (Some(key).filter(|_| random.percent(98)), random.pick(&["a", "b"]), Some(cents).filter(|_| random.percent(90)))
+    (Some(key).filter(|_| random.percent(98)), random.pick(&["a", "b"]), Some(cents).filter(|_| random.percent(filled)))
 }
 
 fn amount(cents: i64) -> String {
@@ -46,12 +46,13 @@ fn twin<'a>(rows: impl IntoIterator<Item = &'a Row>) -> BTreeMap<(Option<i64>, &
 
 #[test]
 fn totals_agree_with_their_twin() {
-    for_seeds(18, |random, sandbox| {
+    for_seeds(30, |random, sandbox| {
         let (keys, count) = (random.pick(&[3, 200, 100_000]), random.pick(&[20, 300, 2000]));
-        let source: Vec<Row> = (0..count).map(|_| any_row(random, keys)).collect();
+        let filled = random.pick(&[90, 90, 10]);
+        let source: Vec<Row> = (0..count).map(|_| any_row(random, keys, filled)).collect();
         let mut target = source.clone();
         for _ in 0..random.pick(&[0, 1, 15]) {
-            let (at, other) = (random.below(target.len()), any_row(random, keys));
+            let (at, other) = (random.below(target.len()), any_row(random, keys, filled));
             match random.below(3) {
                 0 => drop(target.swap_remove(at)),
                 1 => target.push(other),
