@@ -5,20 +5,16 @@ no diff takes more than 1.25 times the COPY, and narrowing moves under 2% of the
 """
 
 import argparse
-import asyncio
-import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import threading
-import time
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import duckdb
-from race import timed
+from link import Link
+from measure import Command, arguments, by_turns, median, row, span, timed
+from race import gives
 
 MOST_TIME = 1.25
 MOST_BYTES = 0.02
@@ -62,87 +58,55 @@ def load(url: str, data: Path, rows: int, target: str) -> tuple[str, str, dict[s
     return source, table, {"matched": total - differing, "changed": differing}
 
 
-class Link:
-    """A relay to the server that counts the bytes in both directions, and can slow those that come back."""
-
-    def __init__(self, url: str, bytes_a_second: float | None = None) -> None:
-        self.server, self.rate, self.moved, self.free_at = urlsplit(url), bytes_a_second, 0, 0.0
-        loop = asyncio.new_event_loop()
-        self.listener = loop.run_until_complete(asyncio.start_server(self.serve, "127.0.0.1", 0))
-        self.url = url.replace(f":{self.server.port}/", f":{self.listener.sockets[0].getsockname()[1]}/")
-        threading.Thread(target=loop.run_forever, daemon=True).start()
-
-    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        answers, requests = await asyncio.open_connection(self.server.hostname, self.server.port)
-        await asyncio.gather(self.carry(reader, requests), self.carry(answers, writer), return_exceptions=True)
-
-    async def carry(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        while chunk := await reader.read(1 << 16):
-            self.moved += len(chunk)
-            if self.rate:
-                self.free_at = max(self.free_at, time.perf_counter() - 0.002) + len(chunk) / self.rate
-                await asyncio.sleep(self.free_at - time.perf_counter())
-            writer.write(chunk)
-            await writer.drain()
-        writer.close()
-
-
-def diff(args: argparse.Namespace, url: str, source: str, target: str, *flags: str) -> list[str]:
+def diff(args: argparse.Namespace, url: str, source: str, target: str, *flags: str) -> Command:
     return [args.tieout, "diff", f"{url}#{source}", f"{url}#{target}", "--format", "json", *flags]
+
+
+def bare_read(url: str, *tables: str) -> Command:
+    """A binary COPY of each table in turn, to nowhere."""
+    return [*psql(url, *(f"copy {name} to stdout (format binary)" for name in tables)), "--output", os.devnull]
 
 
 def race(args: argparse.Namespace, url: str, rows: int, target: str) -> bool:
     source, table, answer = load(url, args.data, rows, target)
-    copies, diffs = [], []
-    for _ in range(args.runs):
-        start = time.perf_counter()
-        copy = psql(url, *(f"copy {name} to stdout (format binary)" for name in (source, table)))
-        subprocess.run(copy, check=True, stdout=subprocess.DEVNULL)
-        copies.append(time.perf_counter() - start)
-        if not (run := timed(diff(args, url, source, table), answer)):
-            print(f"{rows:>9,} rows, {target:4} changed: wrong or no answer")
-            return False
-        diffs.append(run)
-    floor, ours = statistics.median(copies), statistics.median(run[0] for run in diffs)
-    figures = f"COPY {floor:5.2f} s, tieout {ours:5.2f} s in {max(run[1] for run in diffs):4.0f} MiB"
-    print(f"{rows:>9,} rows, {target:4} changed: {figures}, {ours / floor:.2f}x", flush=True)
-    return ours <= MOST_TIME * floor
+    commands = {"copy": bare_read(url, source, table), "tieout": diff(args, url, source, table)}
+    copies, diffs = by_turns(commands, args.runs).values()
+    floor, ours = median(copies), median(diffs)
+    job, figures = (
+        f"{rows:,} rows, {1 / TARGETS[target]:.1%} changed",
+        f"{span(ours)}: {ours / floor:.2f} times as long",
+    )
+    met, is_right = ours <= MOST_TIME * floor, all(gives(run, answer) for run in diffs)
+    return row(job, "`COPY`", figures, f"{MOST_TIME} times", met=met, is_right=is_right)
 
 
-def narrow(args: argparse.Namespace, url: str, rows: int) -> bool:
+def narrow(args: argparse.Namespace, url: str, rows: int, megabits: float | None = None) -> bool:
+    """Over a slow link, tieout must choose to narrow by itself."""
     source, table, _ = load(url, args.data, rows, "few")
-    link, moved, reports = Link(url, args.link and args.link * 1e6 / 8), [], []
-    for flags in [["--no-narrow"], [] if args.link else ["--narrow"]]:
-        link.moved, start = 0, time.perf_counter()
-        command = diff(args, link.url, source, table, *flags)
-        report = json.loads(subprocess.run(command, check=False, stdout=subprocess.PIPE).stdout)
-        print(f"{rows:>9,} rows, {' '.join(flags) or 'by default':11} {time.perf_counter() - start:6.2f} s", end=" ")
-        print(f"{link.moved:>13,} bytes", *report["source"]["notes"], flush=True)
-        moved.append(link.moved)
-        reports.append(report | dict.fromkeys(["source", "target", "command"]))
-    share, same = moved[1] / moved[0], reports[0] == reports[1]
-    print(f"{rows:>9,} rows, narrowing moves {share:.2%} of the bytes, for {'the same' if same else 'another'} report")
-    return same and share < MOST_BYTES
+    link, moved, runs = Link(url, megabits and megabits * 1e6 / 8), [], []
+    for flags in (["--no-narrow"], [] if megabits else ["--narrow"]):
+        link.sent = link.received = 0
+        runs.append(timed(diff(args, link.url, source, table, *flags)))
+        moved.append(link.sent + link.received)
+    full, narrowed = (run.json() | dict.fromkeys(["source", "target", "command"]) for run in runs)
+    job = f"{rows:,} rows, 0.01% changed, {f'at {megabits} Mbit/s' if megabits else '`--narrow`'}"
+    share, seconds = moved[1] / moved[0], f"{span(runs[1].seconds)} against {span(runs[0].seconds)}"
+    goal, met = ("", True) if megabits else (f"{MOST_BYTES:.0%}", share < MOST_BYTES)
+    is_right = "rows" in full and full == narrowed
+    return row(job, "A full read", f"{share:.1%} of the bytes; {seconds}", goal, met=met, is_right=is_right)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder written by workloads.py")
-    parser.add_argument("names", nargs="*", default=["some", "all", "narrow"], help="some, all or narrow")
-    parser.add_argument("--tieout", help="the release binary; without it the tables are only loaded")
+    parser = arguments(__doc__, "a folder written by workloads.py", ["some", "all", "narrow", "slow"])
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 6_000_000])
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--link", type=float, help="megabits a second for `narrow`, which then lets tieout choose")
     parser.add_argument("--sslmode", default="disable", help="for psql and tieout alike")
     args = parser.parse_intermixed_args()
 
     url, met = f"{os.environ['TIEOUT_POSTGRES']}?sslmode={args.sslmode}", True
-    for rows in args.rows:
-        for name in args.names:
-            if not args.tieout:
-                load(url, args.data, rows, "few" if name == "narrow" else name)
-            else:
-                met &= narrow(args, url, rows) if name == "narrow" else race(args, url, rows, name)
+    for rows, name in ((rows, name) for rows in args.rows for name in args.names if name != "slow"):
+        met &= narrow(args, url, rows) if name == "narrow" else race(args, url, rows, name)
+    if "slow" in args.names:
+        met &= narrow(args, url, 250_000, 25)
     return int(not met)
 
 

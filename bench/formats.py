@@ -1,15 +1,13 @@
 """Time tieout's Avro, ORC, Arrow and workbook readers at two sizes, against other programs' readers.
 
 Each reads every value of TPC-H lineitem, as reading.py describes. Exits 0 when tieout is right and the quickest every time.
-
-    pip install polars pyarrow fastexcel python-calamine xlsxwriter duckdb-extensions duckdb-extension-{avro,excel}
 """
 
-import argparse
 import io
 import sys
 from pathlib import Path
 
+from measure import arguments
 from reading import race
 
 SIZES = {
@@ -20,27 +18,17 @@ SIZES = {
 }
 
 
-def duckdb(extension: str, function: str) -> tuple[str, str]:
-    """DuckDB as a peer, with the query that tieout is given."""
-    return (
-        f"duckdb, duckdb_extensions; duckdb_extensions.import_extension('{extension}'); duckdb.sql('load {extension}')",
-        f"duckdb.execute('select count(columns(*)) from {function}(?)', [path]).fetchone()[0]",
-    )
-
-
-# What each peer imports, and how it reads `path` and counts the rows.
 PEERS = {
-    "avro": {"polars": ("polars", "len(polars.read_avro(path))"), "duckdb": duckdb("avro", "read_avro")},
+    "avro": {"Polars": ("polars", "len(polars.read_avro(path))")},
     "orc": {
-        "pyarrow": ("pyarrow.orc", "len(pyarrow.orc.read_table(path))"),
-        "pyarrow.dataset": ("pyarrow.dataset", "len(pyarrow.dataset.dataset(path, format='orc').to_table())"),
+        "PyArrow": ("pyarrow.orc", "len(pyarrow.orc.read_table(path))"),
+        "PyArrow's datasets": ("pyarrow.dataset", "len(pyarrow.dataset.dataset(path, format='orc').to_table())"),
     },
     "arrow": {
-        "pyarrow": ("pyarrow.feather", "len(pyarrow.feather.read_table(path))"),
-        "polars": ("polars", "len(polars.read_ipc(path))"),
+        "PyArrow": ("pyarrow.feather", "len(pyarrow.feather.read_table(path))"),
+        "Polars": ("polars", "len(polars.read_ipc(path))"),
     },
     "xlsx": {
-        "duckdb": duckdb("excel", "read_xlsx"),
         "fastexcel": ("fastexcel, pyarrow", "len(fastexcel.read_excel(path).load_sheet(0).to_arrow())"),
         "python-calamine": (
             "python_calamine",
@@ -71,22 +59,15 @@ def write(lineitem: Path, rows: int, path: Path) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("lineitem", type=Path, help="lineitem.parquet, as workloads.py writes it")
-    parser.add_argument("folder", type=Path, help="where the files are kept")
-    parser.add_argument("formats", nargs="*", default=list(SIZES))
-    parser.add_argument("--tieout", required=True, help="the release binary")
-    parser.add_argument("--runs", type=int, default=3, help="the best of so many runs counts")
-    args = parser.parse_intermixed_args()
-
-    missed = False
-    for extension, rows in ((name, size) for name in args.formats for size in SIZES[name]):
-        path = args.folder / f"{rows}.{extension}"
-        if not path.exists():
-            args.folder.mkdir(parents=True, exist_ok=True)
-            write(args.lineitem, rows, path)
-        missed |= not race(args, extension, path, rows, [], PEERS[extension])
-    return int(missed)
+    args, met = arguments(__doc__, "a folder written by workloads.py", SIZES).parse_intermixed_args(), True
+    (folder := args.data / "formats").mkdir(exist_ok=True)
+    for extension in args.names:
+        files = {rows: folder / f"{rows}.{extension}" for rows in SIZES[extension]}
+        for rows, path in files.items():
+            if not path.exists():
+                write(args.data / "lineitem.parquet", rows, path)
+        met &= race(args, extension, files, [], PEERS[extension])
+    return int(not met)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,12 @@ here for every pair. Exits 0 when all of that holds and every goal is reached.
 import argparse
 import csv
 import itertools
-import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from totals import timed
+from measure import arguments, by_turns, median, row, span, timed, versus
 
 RULES = """columns:
   id: {type: integer, required: true, unique: true}
@@ -45,14 +44,15 @@ copy (
   from (select i, 1 + floor(random() * 3000)::int as f, 1 + floor(random() * 470)::int as l from range({rows}) t(i))
 ) to '{out}'
 """
-# For each benchmark, how many parameters have each number of values, and the most rows that its array may have.
+# For each benchmark, how many parameters have each number of values, the most rows that its array may have, and the
+# size that PICT has published.
 ARRAYS = [
-    ({3: 4}, 9),
-    ({3: 13}, 15),
-    ({4: 15, 3: 17, 2: 29}, 30),
-    ({4: 1, 3: 39, 2: 35}, 21),
-    ({2: 100}, 10),
-    ({10: 20}, 180),
+    ({3: 4}, 9, 9),
+    ({3: 13}, 15, 18),
+    ({4: 15, 3: 17, 2: 29}, 30, 37),
+    ({4: 1, 3: 39, 2: 35}, 21, 27),
+    ({2: 100}, 10, 15),
+    ({10: 20}, 180, 210),
 ]
 MOST_SECONDS = 10
 
@@ -74,40 +74,38 @@ def race_volume(args: argparse.Namespace, folder: Path) -> bool:
 
     rules, ours, theirs = (str(folder / name) for name in ("rules.yml", "ours.parquet", "theirs.parquet"))
     Path(rules).write_text(RULES)
-    peer, _ = timed([sys.executable, __file__, "--duckdb", str(args.rows), theirs], args.runs)
-    seconds, _ = timed([args.tieout, "generate", rules, "--rows", str(args.rows), "--out", ours], args.runs)
+    peer = [sys.executable, __file__, "--duckdb", str(args.rows), theirs]
+    command = [args.tieout, "generate", rules, "--rows", str(args.rows), "--out", ours]
+    seconds = [median(runs) for runs in by_turns({"peer": peer, "tieout": command}, args.runs).values()]
     passes = subprocess.run([args.tieout, "check", ours, rules], stdout=subprocess.DEVNULL, check=False).returncode == 0
     is_right = passes and duckdb.sql(f"select count(id), max(id) from '{ours}'").fetchall() == [(args.rows, args.rows)]
     ours_mb, theirs_mb = (Path(file).stat().st_size >> 20 for file in (ours, theirs))
-    figures = f"DuckDB {peer:.2f} s, {theirs_mb} MB  tieout {seconds:.2f} s, {ours_mb} MB  {peer / seconds:.1f}x"
-    print(f"{args.rows:,} rows  {figures}{'' if is_right else '  wrong'}")
-    return is_right and peer >= 2 * seconds
+    job = f"{args.rows:,} rows of 12 columns, as {ours_mb} MB of Parquet"
+    return versus(job, f"DuckDB, as {theirs_mb} MB", seconds[0], seconds[1], 2, is_right=is_right)
 
 
-def pairwise(args: argparse.Namespace, folder: Path, shape: dict[int, int], goal: int) -> bool:
+def pairwise(args: argparse.Namespace, folder: Path, shape: dict[int, int], goal: int, by_pict: int) -> bool:
     sizes = [size for size, count in shape.items() for _ in range(count)]
     model, out = folder / "model.pict", folder / "array.csv"
     model.write_text("".join(f"p{at}: {', '.join(map(str, range(size)))}\n" for at, size in enumerate(sizes)))
-    seconds, report = timed([args.tieout, "generate", str(model), "--out", str(out), "--format", "json"], 1)
+    run = timed([args.tieout, "generate", model, "--out", out, "--format", "json"])
     rows = list(csv.reader(out.read_text().splitlines()))[1:]
     pairs = itertools.combinations(range(len(sizes)), 2)
-    is_right = json.loads(report)["verdict"] == "pass" and all(
-        len({(row[a], row[b]) for row in rows}) == sizes[a] * sizes[b] for a, b in pairs
+    is_right = run.json()["verdict"] == "pass" and all(
+        len({(own[a], own[b]) for own in rows}) == sizes[a] * sizes[b] for a, b in pairs
     )
     name = " ".join(f"{size}^{count}" for size, count in shape.items())
-    print(f"{name:16} {len(rows):4} rows  {seconds:5.2f} s{'' if is_right else '  wrong'}")
-    return is_right and len(rows) <= goal and seconds <= MOST_SECONDS
+    figures, met = f"{len(rows)} rows, in {span(run.seconds)}", len(rows) <= goal and run.seconds <= MOST_SECONDS
+    aim = f"{goal} rows, {MOST_SECONDS} s"
+    return row(f"All pairs of {name}", f"PICT's {by_pict} rows", figures, aim, met=met, is_right=is_right)
 
 
 def main() -> int:
     if sys.argv[1:2] == ["--duckdb"]:
         duckdb_rows(*sys.argv[2:])
         return 0
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=["arrays", "volume"])
-    parser.add_argument("--tieout", required=True, help="the release binary")
+    parser = arguments(__doc__, None, ["arrays", "volume"])
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_intermixed_args()
 
     with tempfile.TemporaryDirectory() as name:

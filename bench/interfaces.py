@@ -4,10 +4,8 @@ All but Python are whole processes, and each must give the verdict of the comman
 `cargo build --release --bins --examples`.
 """
 
-import argparse
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,12 +16,15 @@ from typing import Any
 import duckdb
 import tieout
 from matrix import COMMANDS, SIZES
+from measure import arguments, row, timed
 from shape_peers import QUERY
 from shapes import SHAPES, write
 
+# One run, which gives its seconds and its verdict.
+Way = Callable[[], tuple[float, str]]
 
-def ways(command: str, binary: Path, folder: Path, scratch: Path) -> dict[str, Callable[[], str]]:
-    """Each gives its verdict."""
+
+def ways(command: str, binary: Path, folder: Path, scratch: Path) -> dict[str, Way]:
     source, target, rules = (str(folder / name) for name in ("source.parquet", "target.parquet", "rules.yml"))
     out = str(scratch / {"dedupe": "out.parquet", "manifest": "out.json"}.get(command, "out"))
     every: dict[str, dict[str, Any]] = {
@@ -44,49 +45,49 @@ def ways(command: str, binary: Path, folder: Path, scratch: Path) -> dict[str, C
     suite = scratch.parent / "one.tieout.yml"
     suite.write_text(json.dumps({"writable": [str(scratch)], "tests": [{"name": "one", "steps": [{step: fields}]}]}))
 
-    def verdict(*words: str | Path) -> str:
-        printed = subprocess.run(words, cwd=scratch.parent, stdout=subprocess.PIPE, check=False).stdout
-        return json.loads(printed)["verdict"]
+    def process(*words: str | Path) -> tuple[float, str]:
+        run = timed(words, folder=scratch.parent)
+        return run.seconds, run.json()["verdict"]
+
+    def call() -> tuple[float, str]:
+        start = time.perf_counter()
+        verdict = getattr(tieout, step.replace(" ", "_"))(**fields).verdict
+        return time.perf_counter() - start, verdict
 
     return {
-        "command": lambda: verdict(binary, command, *words, "--format", "json"),
-        "suite": lambda: verdict(binary, "test", suite, "--format", "json"),
-        "Rust": lambda: verdict(binary.with_name("examples") / "commands", command, folder, out),
-        "Python": lambda: getattr(tieout, step.replace(" ", "_"))(**fields).verdict,
+        "The command line": lambda: process(binary, command, *words, "--format", "json"),
+        "A suite": lambda: process(binary, "test", suite, "--format", "json"),
+        "Rust": lambda: process(binary.with_name("examples") / "commands", command, folder, out),
+        "Python": call,
     }
 
 
-def best(run: Callable[[], str], scratch: Path, runs: int) -> tuple[float, str]:
-    """The least seconds, and the verdict."""
+def best(way: Way, scratch: Path, runs: int) -> tuple[float, str]:
     timings = []
     for _ in range(runs):
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
-        start = time.perf_counter()
-        verdict = run()
-        timings.append((time.perf_counter() - start, verdict))
+        timings.append(way())
     return min(timings)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of matrix.py")
-    parser.add_argument("--tieout", required=True, type=Path, help="the release binary")
-    parser.add_argument("--runs", type=int, default=3, help="the best of so many counts")
-    args = parser.parse_args()
-
-    agreed, shape = True, SHAPES["parquet"]
+    args, shape = arguments(__doc__, "the folder of matrix.py").parse_args(), SHAPES["parquet"]
+    cells: dict[str, dict[str, list[str]]] = {}
+    agreed = True
     for command, rows in ((command, size(shape)) for command in COMMANDS for size in SIZES.values()):
-        folder = write(duckdb.connect(), shape, rows, args.data.resolve() / f"parquet-{rows}")[0].parent
+        folder = write(duckdb.connect(), shape, rows, args.data / f"parquet-{rows}")[0].parent
         with tempfile.TemporaryDirectory() as home:
             scratch = Path(home, "scratch")
-            found = ways(command, args.tieout.resolve(), folder, scratch)
-            results = {name: best(run, scratch, args.runs) for name, run in found.items()}
+            results = {
+                name: best(way, scratch, args.runs) for name, way in ways(command, args.tieout, folder, scratch).items()
+            }
         verdicts = {verdict for _, verdict in results.values()}
-        is_right = len(verdicts) == 1 and "error" not in verdicts
-        cells = (f"{name} {1000 * seconds:7.1f} ms" for name, (seconds, _) in results.items())
-        print(f"{command:9} {rows:9,} rows", *cells, *([] if is_right else ["WRONG"]), sep="  ", flush=True)
-        agreed &= is_right
+        agreed &= len(verdicts) == 1 and "error" not in verdicts
+        for name, (seconds, _) in results.items():
+            cells.setdefault(name, {}).setdefault(command, []).append(f"{1000 * seconds:.0f}")
+    for name, own in cells.items():
+        row(name, "", ", ".join(f"`{command}` {'/'.join(cell)}" for command, cell in own.items()), is_right=agreed)
     return int(not agreed)
 
 

@@ -1,24 +1,19 @@
 """Time diffs of folders and Delta tables beside DuckDB and Polars, as whole processes, and check every answer.
 
-    lake.py write DATA OUT [--rows N]    lay out the sides of workloads.py's `parquet-ordered` in OUT
-    lake.py race OUT TIEOUT [NAME...]    time them
-
-It needs `deltalake` beside requirements.txt. DuckDB's own Delta reader is a download, so it is given the list of files.
+DuckDB's own Delta reader is a download, so it is given the list of files. Exits 0 when tieout is right and the quickest.
 """
 
-import argparse
 import json
-import statistics
 import sys
 from pathlib import Path
 from typing import Any
 
 import peers
-from race import timed
+from measure import arguments
+from race import PEERS, race
 
 KEY = ["l_orderkey", "l_linenumber"]
-SMALL_FILES = 10_000
-LAYOUTS = ["parquet-partitions", "csv-partitions", "parquet-small-files", "csv-small-files", "delta"]
+LAYOUTS = {"parquet-partitions": "Partitioned Parquet", "csv-partitions": "Partitioned CSV", "delta": "Delta"}
 
 
 def write_side(table: Any, layout: str, folder: Path) -> None:
@@ -28,33 +23,27 @@ def write_side(table: Any, layout: str, folder: Path) -> None:
 
     if layout == "delta":
         write_deltalake(folder, table, partition_by=["l_shipmode"])
-        return
-    file_format = layout.split("-")[0]
-    if layout.endswith("partitions"):
-        ds.write_dataset(table, folder, format=file_format, partitioning=["l_shipmode"], partitioning_flavor="hive")
     else:
-        rows = -(-table.num_rows // SMALL_FILES)
-        ds.write_dataset(table, folder, format=file_format, max_rows_per_file=rows, max_rows_per_group=rows)
+        file_format = layout.split("-")[0]
+        ds.write_dataset(table, folder, format=file_format, partitioning=["l_shipmode"], partitioning_flavor="hive")
 
 
-def write(args: argparse.Namespace) -> None:
-    """Both sides in every layout, and the answer."""
+def write(data: Path, rows: int, out: Path) -> None:
+    """About so many rows of both sides of `parquet-ordered` in every layout, and the answer."""
     import duckdb
-    import pyarrow as pa
 
-    args.out.mkdir(parents=True, exist_ok=True)
+    db = duckdb.connect()
     for side, name in (("source", "source.parquet"), ("target", "ordered.parquet")):
-        table = pa.table(duckdb.sql(f"FROM '{args.data / name}' WHERE l_orderkey <= {args.rows}"))
-        duckdb.sql(f'CREATE TABLE {side[0]} AS FROM "table"')
-        for layout in args.names or LAYOUTS:
-            write_side(table, layout, args.out / layout / side)
-    answer = peers.duckdb_join("", "", KEY, db=duckdb.default_connection())
-    (args.out / "answer.json").write_text(json.dumps(dict(zip(peers.COUNTS, map(int, answer)))))
+        db.sql(f"CREATE TABLE {side[0]} AS FROM '{data / name}' WHERE l_orderkey % 1000000000 <= {rows}")
+        for layout in LAYOUTS:
+            write_side(db.table(side[0]).to_arrow_table(), layout, out / layout / side)
+    answer = peers.duckdb_join("", "", KEY, db=db)
+    (out / "answer.json").write_text(json.dumps(dict(zip(peers.COUNTS, map(int, answer)))))
 
 
-def peer(args: argparse.Namespace) -> None:
+def peer(name: str, folder: Path) -> None:
     """Runs a peer of peers.py with its two sides read from folders."""
-    layout, sides = args.out.name, [args.out / "source", args.out / "target"]
+    layout, sides = folder.name, [folder / "source", folder / "target"]
     file_format = "csv" if layout.startswith("csv") else "parquet"
 
     def files(side: Path) -> Any:
@@ -69,8 +58,8 @@ def peer(args: argparse.Namespace) -> None:
 
         db = duckdb.connect()
         db.sql("SET enable_progress_bar = false; SET preserve_insertion_order = false")
-        for name, side in zip("st", sides):
-            db.sql(f"CREATE VIEW {name} AS FROM read_{file_format}({files(side)!r})")
+        for view, side in zip("st", sides):
+            db.sql(f"CREATE VIEW {view} AS FROM read_{file_format}({files(side)!r})")
         return db, db.sql("FROM s").columns
 
     def polars_sides(*_: str) -> list[Any]:
@@ -83,46 +72,28 @@ def peer(args: argparse.Namespace) -> None:
         return [pl.scan_parquet(files(side), hive_partitioning=True) for side in sides]
 
     vars(peers).update(duckdb_sides=duckdb_sides, polars_sides=polars_sides)
-    run: Any = peers.PEERS[args.peer]
+    run: Any = peers.PEERS[name]
     print(json.dumps({"rows": dict(zip(peers.COUNTS, map(int, run("", "", KEY))))}))
 
 
-def race(args: argparse.Namespace) -> None:
-    """Prints each contender's median seconds and peak memory."""
-    answer = json.loads((args.out / "answer.json").read_text())
-    for layout in args.names or LAYOUTS:
-        folder = args.out / layout
-        sides = [str(folder / "source"), str(folder / "target")]
-        commands = {
-            name: [sys.executable, __file__, "peer", str(folder), name] for name in args.peers.split(",") if name
-        }
-        commands["tieout"] = [args.tieout, "diff", *sides, "--key", ",".join(KEY), "--format", "json"]
-        for who, command in commands.items():
-            runs = [run for _ in range(args.runs) if (run := timed(command, answer))]
-            result = "wrong or no answer"
-            if len(runs) == args.runs:
-                result = f"{statistics.median(run[0] for run in runs):6.2f} s {max(run[1] for run in runs):6.0f} MiB"
-            print(f"{layout:20} {who:12} {result}", flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    commands = parser.add_subparsers(required=True)
-    writing, racing, running = (commands.add_parser(name) for name in ("write", "race", "peer"))
-    writing.add_argument("data", type=Path)
-    for command, action in ((writing, write), (racing, race), (running, peer)):
-        command.add_argument("out", type=Path)
-        command.set_defaults(action=action)
-    writing.add_argument("--rows", type=int, default=10**12, help="about how many rows to take")
-    racing.add_argument("tieout")
-    racing.add_argument("--peers", default="duckdb-join,duckdb-hash,polars")
-    racing.add_argument("--runs", type=int, default=3)
-    running.add_argument("peer")
-    for command in (writing, racing):
-        command.add_argument("names", nargs="*", help=f"of {', '.join(LAYOUTS)}")
-    args = parser.parse_args()
-    args.action(args)
+def main() -> int:
+    if sys.argv[1:2] == ["--peer"]:
+        peer(sys.argv[2], Path(sys.argv[3]))
+        return 0
+    parser = arguments(__doc__, "a folder written by workloads.py", LAYOUTS)
+    parser.add_argument("--rows", type=int, default=3_000_000, help="about how many rows to take")
+    args, met = parser.parse_intermixed_args(), True
+    out = args.data / f"lakes-{args.rows}"
+    if not (out / "answer.json").exists():
+        write(args.data, args.rows, out)
+    answer = json.loads((out / "answer.json").read_text())
+    for layout in args.names:
+        folder = out / layout
+        others = {name: [sys.executable, __file__, "--peer", own, folder] for own, name in PEERS.items()}
+        command = [args.tieout, "diff", folder / "source", folder / "target", "--key", ",".join(KEY), "--format=json"]
+        met &= race(f"{LAYOUTS[layout]}, {args.rows:,} rows", command, others, answer, 1, args.runs)
+    return int(not met)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -6,17 +6,15 @@ beside it for scale, and may be the slower.
 """
 
 import argparse
-import json
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import duckdb
+from measure import Command, Run, arguments, row, span, timed, times
 from peers import COUNTS
 from shape_peers import QUERY
 from shapes import SHAPES, Shape, planted, write
@@ -45,25 +43,25 @@ COMMANDS: dict[str, tuple[list[str], list[str], Callable[[Any], list[int]]]] = {
 DIFF_PEERS = {"skewed-keys": ["repeated-keys"], "tolerance": ["tolerant"], "no-key": ["multiset"]}
 
 
-def timed(command: list[str], args: argparse.Namespace, out: Path) -> tuple[float, str]:
-    """The least wall time of the runs, and the last output, which is empty past the time limit."""
-    seconds, output = [], ""
-    for _ in range(args.runs):
+def best(command: Command, runs: int, out: Path) -> Run:
+    """The quickest of so many runs; of one, if it takes over 3 s. Past a minute it has no output."""
+    done: list[Run] = []
+    while len(done) < runs and not any(run.seconds > 3 for run in done):
         shutil.rmtree(out, ignore_errors=True)
-        start = time.perf_counter()
-        try:
-            output = subprocess.run(command, capture_output=True, text=True, timeout=args.limit, check=False).stdout
-        except subprocess.TimeoutExpired:
-            return args.limit, ""
-        seconds.append(time.perf_counter() - start)
-        if seconds[0] > 3:
-            break
-    return min(seconds), output
+        done.append(timed(command, limit=60))
+    return min(done)
+
+
+def answer_of(command: str, run: Run) -> list[int] | None:
+    try:
+        return COMMANDS[command][2](run.json())
+    except KeyError:
+        return None
 
 
 def race(args: argparse.Namespace, name: str, command: str, rows: int, out: Path) -> tuple[float, float, bool]:
     """tieout's seconds, its fastest peer's, and whether it was right."""
-    shape, (words, jobs, answer) = SHAPES[name], COMMANDS[command]
+    shape, (words, jobs, _) = SHAPES[name], COMMANDS[command]
     folder = args.data / f"{'parquet' if shape.diff is not None else name}-{rows}"
     source, target = write(duckdb.connect(), shape, rows, folder)
     words = [word.format(source=source, target=target, rules=folder / "rules.yml", out=out) for word in words]
@@ -75,53 +73,47 @@ def race(args: argparse.Namespace, name: str, command: str, rows: int, out: Path
         words, jobs = [*words, *(("--key", "id") if shape.diff is None else shape.diff)], DIFF_PEERS.get(name, jobs)
         changed, lost = planted(rows)
         answers.append([0, changed + lost, changed] if name == "no-key" else [changed, lost, 0])
-    ours, report = timed([args.tieout, command, *words, "--format", "json"], args, out)
+    ours = best([args.tieout, command, *words, "--format", "json"], args.runs, out)
 
     sides = [f"{side}/*.{shape.extension}" if shape.rows_a_file else str(side) for side in (source, target)]
     peer = [sys.executable, str(Path(__file__).with_name("shape_peers.py"))]
-    runs = [timed([*peer, job, *sides, f"{out}.parquet"], args, out) for job in jobs]
-    answers += [json.loads(output) for _, output in runs if output]
+    runs = [best([*peer, job, *sides, f"{out}.parquet"], args.runs, out) for job in jobs]
+    answers += [run.json() for run in runs if run.output]
     if command == "manifest":
         files = sorted(source.iterdir()) if shape.rows_a_file else [source]
         # A manifest also counts records, which in Parquet costs nothing.
         lines = "" if shape.extension == "parquet" else ' && gzip -cdf "$@" | wc -l'
-        runs = [timed(["sh", "-c", f'sha256sum "$@"{lines}', "sh", *map(str, files)], args, out)]
+        runs = [best(["sh", "-c", f'sha256sum "$@"{lines}', "sh", *files], args.runs, out)]
         answers.append([sum(file.stat().st_size for file in files)])
-    try:
-        is_right = all(answer(json.loads(report)) == other for other in answers)
-    except (ValueError, KeyError):
-        is_right = False
-    return ours, min((seconds for seconds, output in runs if output), default=args.limit), is_right
+    is_right = bool(answers) and all(answer_of(command, ours) == other for other in answers)
+    return ours.seconds, min((run.seconds for run in runs if run.output), default=60), is_right
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder that keeps the tables, about 9 GB")
-    parser.add_argument("names", nargs="*", help="shapes, commands and sizes to run (default: all)")
-    parser.add_argument("--tieout", required=True, help="the release binary")
-    parser.add_argument("--runs", type=int, default=3, help="the best of so many counts; one, if it takes over 3 s")
-    parser.add_argument("--limit", type=float, default=60, help="seconds after which a run is given up")
-    args = parser.parse_intermixed_args()
+    parser = arguments(__doc__, "a folder that keeps the tables, about 9 GB", [*SHAPES, *COMMANDS, *SIZES])
+    args, met = parser.parse_intermixed_args(), True
 
     def chosen(known: dict) -> list[str]:
         return [name for name in known if name in args.names] or list(known)
 
-    missed = False
     for name in chosen(SHAPES):
+        cells, growth, is_quickest, is_right = [], 0.0, True, True
         for command in (one for one in chosen(COMMANDS) if SHAPES[name].diff is None or one == "diff"):
-            cells, seconds = [], {}
+            seconds, ratios = {}, []
             for size in chosen(SIZES):
                 with tempfile.TemporaryDirectory() as scratch:
-                    ours, peer, is_right = race(args, name, command, SIZES[size](SHAPES[name]), Path(scratch, "out"))
-                seconds[size] = ours
-                cells.append(f"{ours:6.2f} s {peer / ours:5.1f}x{'' if is_right else ' WRONG'}")
-                missed |= (ours > peer and command != "sample") or not is_right
-            growth = seconds.get("large", 0) / seconds.get("usual", float("inf"))
-            missed |= growth > GROWTH
-            print(
-                f"{name:16} {command:9}", *cells, *([f"grows {growth:4.1f}x"] if growth else []), sep="  ", flush=True
-            )
-    return int(missed)
+                    ours, peer, agrees = race(args, name, command, SIZES[size](SHAPES[name]), Path(scratch, "out"))
+                print(name, command, size, span(ours), span(peer), *["wrong"] * (not agrees), file=sys.stderr)
+                is_behind = ours > peer and command != "sample"
+                ratios.append(f"**{times(peer / ours)}**" if is_behind else times(peer / ours))
+                seconds[size], is_quickest, is_right = ours, is_quickest and not is_behind, is_right and agrees
+            growth = max(growth, seconds.get("large", 0) / seconds.get("usual", float("inf")))
+            cells.append(f"`{command}` {'/'.join(ratios)}")
+        if cells:
+            job, figures = f"{name}, {SHAPES[name].rows:,} rows", f"{', '.join(cells)}; grows {growth:.1f} times"
+            is_met = is_quickest and growth <= GROWTH
+            met &= row(job, "DuckDB", figures, f"1x, {GROWTH} times", met=is_met, is_right=is_right)
+    return int(not met)
 
 
 if __name__ == "__main__":

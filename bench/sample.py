@@ -13,16 +13,14 @@ import importlib.resources
 import itertools
 import json
 import re
-import statistics
 import subprocess
 import sys
 import threading
-import time
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import duckdb
+from measure import arguments, by_turns, median, row, span, timed
 from mutants import Mutant, mutants
 
 TABLES = ["region", "nation", "supplier", "customer", "part", "partsupp", "orders", "lineitem"]
@@ -50,11 +48,12 @@ PAIRED = [
 PATIENCE = 30
 
 
-def tieout(args: argparse.Namespace, *words: object) -> tuple[float, Any]:
-    """The seconds that a command took, and its report."""
-    start = time.perf_counter()
-    done = subprocess.run([args.tieout, *map(str, words), "--format", "json"], capture_output=True, check=True)
-    return time.perf_counter() - start, json.loads(done.stdout)
+def tieout(args: argparse.Namespace, *words: str | Path) -> float:
+    """The seconds that a command took to pass."""
+    run = timed([args.tieout, *words, "--format", "json"])
+    if run.json().get("verdict") not in ("pass", "warn"):
+        sys.exit(run.output)
+    return run.seconds
 
 
 def one(query: str, db: Any = duckdb) -> Any:
@@ -75,8 +74,8 @@ def pairs(args: argparse.Namespace) -> bool:
     sample = out / data.name
     rows, covered, occur = one(f"select count(*) from '{sample}'"), count(sample), count(data)
     real = one(f"select count(*) from (from '{data}' intersect from '{sample}')")
-    print(f"pairs: {rows} rows, of which {real} are real, cover {covered:,} of {occur:,} pairs")
-    return rows == real <= 560 and covered == occur
+    job = f"All {occur:,} pairs of values of eight columns of lineitem"
+    return row(job, "", f"{rows} rows", "560 rows", met=rows <= 560, is_right=rows == real and covered == occur)
 
 
 def rare(args: argparse.Namespace) -> bool:
@@ -90,18 +89,20 @@ def rare(args: argparse.Namespace) -> bool:
     tieout(args, "sample", data, "--out", out)
     tests = ["status = 'disputed'", "amount is null", "code[3] = '_'", "true"]
     *found, rows = [one(f"select count(*) from '{out / data.name}' where {test}") for test in tests]
-    print(f"rare: {sum(found)} of 3 values are among {rows} rows")
-    return found == [1, 1, 1]
+    job = "A category, a NULL and a pattern that each stand once in ten million rows"
+    return row(job, "", f"{sum(found)} of them, among {rows} rows", "All 3", met=found == [1, 1, 1])
 
 
 def timing(args: argparse.Namespace) -> bool:
     """Times a sample and a profile by turns."""
     data = args.data / "lineitem.parquet"
-    commands = [["profile", data], ["sample", data, "--out", args.work / "timed"]]
-    runs = [[tieout(args, *command)[0] for command in commands] for _ in range(4)]
-    profile, sample = map(statistics.median, zip(*runs[1:]))
-    print(f"time: profile {profile:.2f} s, sample {sample:.2f} s, {sample / profile:.1f}x")
-    return sample <= 5 * profile
+    commands = {
+        "profile": [args.tieout, "profile", data],
+        "sample": [args.tieout, "sample", data, "--out", args.work / "timed"],
+    }
+    profile, sample = map(median, by_turns(commands, args.runs).values())
+    figures = f"{span(sample)}: {sample / profile:.1f} times as long"
+    return row("A sample of lineitem", "`profile`", figures, "5 times", met=sample <= 5 * profile)
 
 
 def queries() -> list[str]:
@@ -132,7 +133,7 @@ def result(db: duckdb.DuckDBPyConnection, query: str) -> list[str] | None:
         return None
     finally:
         timer.cancel()
-    return sorted(str([f"{cell:.11g}" if isinstance(cell, float) else cell for cell in row]) for row in rows)
+    return sorted(str([f"{cell:.11g}" if isinstance(cell, float) else cell for cell in own]) for own in rows)
 
 
 def exposed(db: duckdb.DuckDBPyConnection, all_bugs: dict[str, list[Mutant]]) -> set[str]:
@@ -161,8 +162,7 @@ def bugs(args: argparse.Namespace) -> bool:
     by_full = set(json.loads(known.read_text()))
 
     files = [args.data / f"{table}.parquet" for table in TABLES]
-    seconds, report = tieout(args, "sample", *files, "--rules", rules, "--for", sql, "--out", out)
-    (args.work / "report.json").write_text(json.dumps(report))
+    seconds = tieout(args, "sample", *files, "--rules", rules, "--for", sql, "--out", out)
     db = load(out)
     sizes = {table: one(f"select count(*) from {table}", db) for table in TABLES}
     share = sum(sizes.values()) / sum(one(f"select count(*) from '{file}'") for file in files)
@@ -170,47 +170,34 @@ def bugs(args: argparse.Namespace) -> bool:
         one(f"select count(*) from (select {a} from {own} except select {b} from {to})", db)
         for own, a, to, b in REFERENCES
     )
-    print(f"bugs: {sum(sizes.values()):,} rows ({share:.3%}) with {orphans} orphans, in {seconds:.0f} s")
+    # A sum of no rows is one row of NULL, which does not count.
+    answered = sum(result(db, query) not in (None, [], ["[None]"]) for query in all_bugs)
+    figures = f"{sum(sizes.values()):,} rows ({share:.3%}) in {span(seconds)}; {answered} queries give rows"
+    is_met = share <= 0.001 and answered >= 20
+    met = row("All eight tables, for the 22 queries", "", figures, "0.1%, 20 queries", met=is_met, is_right=not orphans)
 
-    met = []
-    for name, rows in (("sample", db), ("random", load(args.data, sizes))):
-        # A sum of no rows is one row of NULL, which does not count.
-        answered = sum(result(rows, query) not in (None, [], ["[None]"]) for query in all_bugs)
-        caught, tally = exposed(rows, all_bugs), Counter[tuple[str, bool]]()
-        for number, its_bugs in enumerate(all_bugs.values(), 1):
-            for bug in (bug for bug in its_bugs if bug.unjoins or bug.sql in by_full):
-                tally["unjoined" if bug.unjoins else bug.kind, bug.sql in caught] += 1
-                if args.missed and name == "sample" and bug.sql not in caught:
-                    print(f"    missed in q{number}: {bug.kind}: {bug.change[:150]}")
-        kinds = [
-            f"{kind} {tally[kind, True]} of {tally[kind, True] + tally[kind, False]}"
-            for kind in sorted({kind for kind, _ in tally})
-        ]
-        part = len(caught & by_full) / len(by_full)
-        print(f"  {name}: {answered} queries give rows; {len(caught & by_full)} of {len(by_full)} bugs ({part:.1%})")
-        print(f"    {', '.join(kinds)}")
-        met.append(answered >= 20 and part >= 0.95)
-    return met[0] and share <= 0.001 and orphans == 0
+    caught, by_chance = exposed(db, all_bugs), exposed(load(args.data, sizes), finite)
+    unjoined = {bug.sql for own in all_bugs.values() for bug in own if bug.unjoins}
+    for number, its_bugs in enumerate(all_bugs.values(), 1):
+        for bug in (bug for bug in its_bugs if bug.sql in (by_full | unjoined) - caught):
+            print(f"missed in q{number}: {bug.kind}: {bug.change[:150]}", file=sys.stderr)
+    part, random = (len(own & by_full) / len(by_full) for own in (caught, by_chance))
+    figures = f"{len(caught & by_full)} of {len(by_full)} ({part:.1%}), and {len(caught & unjoined)} of {len(unjoined)} undone joins"
+    beside = f"As many random rows, {random:.0%}"
+    return row("Bugs in those queries that it exposes", beside, figures, "95%", met=part >= 0.95) and met
 
 
 def main() -> int:
     """Runs the parts that are asked for, or all."""
     parts = {"pairs": pairs, "rare": rare, "bugs": bugs, "time": timing}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("work", type=Path, help="a folder for the data and the samples")
-    parser.add_argument("parts", nargs="*", choices=list(parts))
-    parser.add_argument("--tieout", default="target/release/tieout")
-    parser.add_argument("--scale", default="1")
-    parser.add_argument("--missed", action="store_true", help="list the bugs that the sample does not expose")
-    args = parser.parse_args()
-    args.work = args.work / f"scale-{args.scale}"
-    args.data = args.work / "data"
+    args = arguments(__doc__, "a folder for the data and the samples", parts).parse_intermixed_args()
+    args.work, args.data = args.data, args.data / "data"
     if not args.data.exists():
         generator = Path(sys.executable).with_name("tpchgen-cli")
-        subprocess.run([generator, "parquet", "-s", args.scale, f"--output-dir={args.data}"], check=True)
+        subprocess.run([generator, "parquet", "-s", "1", f"--output-dir={args.data}"], check=True)
     duckdb.sql("set enable_progress_bar = false")
-    met = [parts[part](args) for part in args.parts or parts]
-    return 0 if all(met) else 1
+    met = [parts[part](args) for part in args.names]
+    return int(not all(met))
 
 
 if __name__ == "__main__":

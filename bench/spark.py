@@ -5,21 +5,19 @@ datacompy and pyspark[connect]. Exits 0 when every answer is right and, at full 
 receives under 1% of the files' bytes, and takes at most half of the peer's time.
 """
 
-import argparse
 import json
 import os
-import socket
-import subprocess
 import sys
-import threading
-import time
 from pathlib import Path
-from urllib.parse import urlsplit
+
+import duckdb
+from link import Link
+from measure import Run, arguments, row, span, timed, versus
 
 MOST_MEMORY = 200e6
 MOST_TRAFFIC = 0.01
 LEAST_SPEED_UP = 2
-WORKLOADS = ("parquet-shuffled", "every-row-differs")
+WORKLOADS = {"parquet-shuffled": "0.1% of rows differ", "every-row-differs": "every row differs"}
 PEER = """
 import sys
 from datacompy.spark import SparkSQLCompare
@@ -33,32 +31,6 @@ def read(path):
 print(SparkSQLCompare(spark, read(source), read(target), join_columns=key).report())
 spark.stop()
 """
-
-
-class Relay:
-    """A port that leads to the server, and counts the bytes that come back."""
-
-    def __init__(self, server: int) -> None:
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.port = self.listener.getsockname()[1]
-        self.received = 0
-        threading.Thread(target=self.serve, args=[server], daemon=True).start()
-
-    def serve(self, server: int) -> None:
-        while True:
-            near, far = self.listener.accept()[0], socket.create_connection(("127.0.0.1", server))
-            for ends in ((near, far, False), (far, near, True)):
-                threading.Thread(target=self.pour, args=ends, daemon=True).start()
-
-    def pour(self, start: socket.socket, end: socket.socket, counts: bool) -> None:
-        end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        try:
-            while piece := start.recv(1 << 16):
-                self.received += len(piece) * counts
-                end.sendall(piece)
-            end.shutdown(socket.SHUT_WR)
-        except OSError:
-            end.close()
 
 
 def event_log() -> Path:
@@ -80,20 +52,12 @@ def part_of(file: Path, one_in: int) -> Path:
     """The file with one in so many of its orders."""
     part = Path(os.environ["TIEOUT_SPARK_DATA"], f"{one_in}-{file.name}")
     if one_in > 1 and not part.exists():
-        # In a process of its own, since a child's peak memory starts at its parent's.
-        copy = f"COPY (FROM '{file}' WHERE hash(l_orderkey % 1000000000) % {one_in} = 0) TO '{part}'"
-        subprocess.run([sys.executable, "-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", copy], check=True)
+        duckdb.sql(f"COPY (FROM '{file}' WHERE hash(l_orderkey % 1000000000) % {one_in} = 0) TO '{part}'")
     return part if one_in > 1 else file
 
 
-def diff(tieout: str, sides: list[str], key: list[str]) -> tuple[dict, float, int]:
-    """The report, the seconds, and the peak memory in bytes."""
-    start = time.perf_counter()
-    command = [tieout, "diff", *sides, "--key", ",".join(key), "--format", "json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        report = json.load(process.stdout or sys.stdin)
-        usage = os.wait4(process.pid, 0)[2]
-    return report, time.perf_counter() - start, usage.ru_maxrss * 1024
+def diff(tieout: Path, sides: list[str], key: list[str]) -> Run:
+    return timed([tieout, "diff", *sides, "--key", ",".join(key), "--format", "json"])
 
 
 def essence(report: dict) -> list:
@@ -101,51 +65,35 @@ def essence(report: dict) -> list:
     return [report.get("rows"), [(it["changed"], [cause["cause"] for cause in it["causes"][:1]]) for it in columns]]
 
 
-def peer(python: str, files: list[Path], key: list[str], patience: float) -> float:
-    """Its seconds, or `patience` if it had to be stopped."""
-    address, start = os.environ["TIEOUT_SPARK"].replace("127.0.0.1", "localhost"), time.perf_counter()
-    try:
-        subprocess.run(
-            [python, "-c", PEER, address, *files, *key], check=True, stdout=subprocess.PIPE, timeout=patience
-        )
-    except subprocess.TimeoutExpired:
-        print(f"datacompy was stopped after {patience:.0f} s; its job may still hold the cluster")
-    return time.perf_counter() - start
-
-
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that workloads.py wrote")
-    parser.add_argument("--tieout", default="target/release/tieout")
+    parser = arguments(__doc__, "a folder written by workloads.py", WORKLOADS)
     parser.add_argument("--one-in", type=int, nargs="*", default=[16, 4, 1], help="the sizes, as shares of the data")
-    parser.add_argument("--workloads", nargs="*", default=WORKLOADS, choices=WORKLOADS)
     parser.add_argument("--peer", metavar="PYTHON", help="a Python that has datacompy")
-    parser.add_argument("--patience", type=float, default=3600, help="seconds after which the peer is stopped")
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
 
-    server = urlsplit(os.environ["TIEOUT_SPARK"]).port or 15002
-    relay, workloads, sound = Relay(server), json.loads((args.data / "workloads.json").read_text()), True
-    address = os.environ["TIEOUT_SPARK"].replace(f":{server}", f":{relay.port}")
-    print("| Workload | Rows a side | Files | Time | Task time | Stages | Shuffled | Received | Memory |")
-    for one_in, name in [(one_in, name) for one_in in args.one_in for name in args.workloads]:
+    address = os.environ["TIEOUT_SPARK"]
+    link, workloads, met = Link(address), json.loads((args.data / "workloads.json").read_text()), True
+    for one_in, name in [(one_in, name) for one_in in args.one_in for name in args.names]:
         key = workloads[name]["key"]
-        files = [part_of(args.data.resolve() / workloads[name][side], one_in) for side in ("source", "target")]
-        offset, relay.received = event_log().stat().st_size, 0
-        report, seconds, memory = diff(args.tieout, [f"{address}#{file}" for file in files], key)
-        is_right = essence(report) == essence(diff(args.tieout, [str(file) for file in files], key)[0])
+        files = [part_of(args.data / workloads[name][side], one_in) for side in ("source", "target")]
+        offset, link.received = event_log().stat().st_size, 0
+        run = diff(args.tieout, [f"{link.url}#{file}" for file in files], key)
+        here = diff(args.tieout, [str(file) for file in files], key).json()
         (stages, shuffled, tasks), size = work_since(offset), sum(file.stat().st_size for file in files)
-        print(
-            f"| {name} | {report['rows']['source']:,} | {size / 1e6:.0f} MB | {seconds:.1f} s | {tasks:.0f} s "
-            f"| {stages} | {shuffled / 1e6:.0f} MB | {relay.received / 1e6:.2f} MB | {memory / 1e6:.0f} MB |"
-            + ("" if is_right else " WRONG"),
-            flush=True,
+        job, memory = f"{here['rows']['source']:,} rows, {size / 1e6:.0f} MB, {WORKLOADS[name]}", run.mib * 2**20
+        figures = (
+            f"{span(run.seconds)}; {stages} stages, {tasks:.0f} s of tasks, {shuffled / 1e6:,.0f} MB shuffled; "
+            f"{link.received / 1e6:.2f} MB received, in {memory / 1e6:.0f} MB"
         )
-        sound &= is_right and (one_in > 1 or (memory < MOST_MEMORY and relay.received < MOST_TRAFFIC * size))
+        is_met = one_in > 1 or (memory < MOST_MEMORY and link.received < MOST_TRAFFIC * size)
+        goal = "1% received, 200 MB" * (one_in == 1)
+        met &= row(job, "", figures, goal, met=is_met, is_right=essence(run.json()) == essence(here))
         if args.peer and one_in == min(args.one_in):
-            theirs = peer(args.peer, files, key, args.patience)
-            print(f"datacompy: {theirs:.0f} s, {theirs / seconds:.1f} times as long", flush=True)
-            sound &= theirs >= LEAST_SPEED_UP * seconds
-    return int(not sound)
+            theirs = timed([args.peer, "-c", PEER, address.replace("127.0.0.1", "localhost"), *files, *key])
+            met &= versus(
+                "The same", "datacompy", theirs.seconds, run.seconds, LEAST_SPEED_UP, is_right=bool(theirs.output)
+            )
+    return int(not met)
 
 
 if __name__ == "__main__":

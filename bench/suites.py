@@ -3,15 +3,14 @@
 Exits 0 when the scenarios take under 5 s beyond their jobs, and the median error of five estimates is within 12%.
 """
 
-import argparse
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
+
+from measure import arguments, row, span, timed
 
 SCENARIO = """
   Scenario: trade {n} is kept
@@ -37,21 +36,20 @@ SUITE = "tests: [{name: job, steps: [run: {command: [PYTHON, job.py, in.csv], in
 SIZES, NEW_SIZE = [10_000, 20_000, 40_000, 20_000, 10_000], 70_000
 
 
-def run(tieout: Path, folder: Path, *words: str) -> dict[str, Any]:
-    done = subprocess.run([tieout, *words, "--format", "json"], cwd=folder, stdout=subprocess.PIPE, check=True)
-    report: dict[str, Any] = json.loads(done.stdout)
-    return report
+def run(tieout: Path, folder: Path, *words: str) -> Any:
+    return timed([tieout, *words, "--format", "json"], folder=folder).json()
 
 
 def scenarios(tieout: Path, folder: Path) -> float:
     """The seconds that 500 scenarios take beyond their jobs."""
     (folder / "many.feature").write_text("Feature: many\n" + "".join(SCENARIO.format(n=n) for n in range(1, 501)))
-    start = time.perf_counter()
-    tests = run(tieout, folder, "test")["tests"]
-    elapsed = time.perf_counter() - start
+    whole = timed([tieout, "test", "--format", "json"], folder=folder)
+    tests = whole.json()["tests"]
     if [test["verdict"] for test in tests] != ["pass"] * 500:
         sys.exit("not every scenario passed")
-    return elapsed - sum(float(step["seconds"]) for test in tests for step in test["steps"] if step["step"] == "run")
+    return whole.seconds - sum(
+        float(step["seconds"]) for test in tests for step in test["steps"] if step["step"] == "run"
+    )
 
 
 def estimate_error(tieout: Path, folder: Path) -> float:
@@ -70,15 +68,19 @@ def estimate_error(tieout: Path, folder: Path) -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tieout", type=Path, default=Path("target/release/tieout"))
-    tieout = parser.parse_args().tieout.resolve()
+    args = arguments(__doc__, None).parse_args()
     with tempfile.TemporaryDirectory() as root:
-        overhead = statistics.median(scenarios(tieout, Path(tempfile.mkdtemp(dir=root))) for _ in range(3))
-        errors = [estimate_error(tieout, Path(tempfile.mkdtemp(dir=root))) for _ in range(5)]
-    print(f"500 scenarios: {overhead:.2f} s beyond their jobs")
-    print(f"estimates: off by {statistics.median(errors):.1%} at the median of", *(f"{own:.1%}" for own in errors))
-    return 0 if overhead < 5 and statistics.median(errors) <= 0.12 else 1
+        overhead = statistics.median(scenarios(args.tieout, Path(tempfile.mkdtemp(dir=root))) for _ in range(args.runs))
+        errors = [estimate_error(args.tieout, Path(tempfile.mkdtemp(dir=root))) for _ in range(5)]
+    job = "500 scenarios that each write a file, run a job, and check rows, a count and a total"
+    met = row(job, "", f"{span(overhead)} beyond their jobs", "5 s", met=overhead < 5)
+    job, error = (
+        "The estimate for 70,000 rows of a CPU-bound job, after five runs on 10,000 to 40,000",
+        statistics.median(errors),
+    )
+    figures = f"Off by {error:.1%}, the median of five tries from {min(errors):.1%} to {max(errors):.1%}"
+    row(job, "", figures, "5%, and at most 12%", met=error <= 0.05)
+    return int(not met or error > 0.12)
 
 
 if __name__ == "__main__":

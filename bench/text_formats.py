@@ -3,7 +3,6 @@
 Each reads every value of TPC-H lineitem, as reading.py describes. Exits 0 when tieout is right and the quickest every time.
 """
 
-import argparse
 import bz2
 import gzip
 import lzma
@@ -14,7 +13,8 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
-from reading import NAMES, race
+from measure import arguments
+from reading import NAMES, Peer, race
 
 WIDTHS = [9, 8, 7, 1, 6, 10, 5, 5, 1, 1, 10, 10, 10, 17, 7, 48]
 PATTERN = " ".join(rf"(?P<{name}>\S+)" for name in NAMES[:-3]) + "".join(f' "(?P<{n}>[^"]*)"' for n in NAMES[-3:])
@@ -57,14 +57,14 @@ def write(kind: str, view: str, folder: Path) -> Path:
     return path
 
 
-def peers(kind: str, folder: Path) -> dict[str, tuple[str, str]]:
+def peers(kind: str, folder: Path) -> dict[str, Peer]:
     """Each reads all the rows and columns as text."""
     lines = "pl.scan_csv(path, has_header=False, separator='\\x02', quote_char=None, new_columns=['line'])"
 
-    def with_polars(frame: str, modules: str = "") -> tuple[str, str]:
+    def with_polars(frame: str, modules: str = "") -> Peer:
         return f"polars as pl{modules}", f"len({frame})"
 
-    def with_arrow(names: list[str] | None = None, parsing: str = "") -> tuple[str, str]:
+    def with_arrow(names: list[str] | None = None, parsing: str = "") -> Peer:
         options = f"csv.ReadOptions(column_names={names}), csv.ParseOptions({parsing})"
         as_text = f"csv.ConvertOptions(column_types=dict.fromkeys({NAMES}, pyarrow.string()))"
         return "pyarrow, pyarrow.csv as csv", f"len(csv.read_csv(path, {options}, {as_text}))"
@@ -79,44 +79,39 @@ def peers(kind: str, folder: Path) -> dict[str, tuple[str, str]]:
         cut = (
             f"pl.col('line').str.slice(start, width).str.strip_chars(' ').alias(name) for name, start, width in {spans}"
         )
-        return {"polars": with_polars(f"{lines}.select({cut}).collect()")}
+        return {"Polars": with_polars(f"{lines}.select({cut}).collect()")}
     if kind == "log":
         groups = f"pl.col('line').str.extract_groups({f'^{PATTERN}$'!r}).struct.unnest()"
         query = f"SELECT unnest(regexp_extract(column0, '^{PATTERN}$', {NAMES})) FROM "
         query += "read_csv(?, header = false, delim = '\x02', quote = '')"
         return {
-            "polars": with_polars(f"{lines}.select({groups}).collect()"),
-            "duckdb": ("duckdb, pyarrow", f"len(duckdb.execute({query!r}, [path]).to_arrow_table())"),
+            "Polars": with_polars(f"{lines}.select({groups}).collect()"),
+            "DuckDB": ("duckdb, pyarrow", f"len(duckdb.execute({query!r}, [path]).to_arrow_table())"),
         }
     if kind in ("hive", "hadoop"):
         mark = repr("\x01" if kind == "hive" else "\t")
         plain = "has_header=False, quote_char=None, infer_schema=False"
         return {
-            "polars": with_polars(f"pl.read_csv(path, separator={mark}, {plain})"),
-            "pyarrow": with_arrow(NAMES, f"delimiter={mark}, quote_char=False"),
+            "Polars": with_polars(f"pl.read_csv(path, separator={mark}, {plain})"),
+            "PyArrow": with_arrow(NAMES, f"delimiter={mark}, quote_char=False"),
         }
     module = {"bz2": "bz2", "xz": "lzma"}.get(kind)
     text = f"{module}.open(path).read()" if module else "path"
-    found = {"polars": with_polars(f"pl.read_csv({text}, infer_schema=False)", f", {module}" if module else "")}
-    return found | ({"pyarrow": with_arrow()} if kind != "xz" else {})
+    found = {"Polars": with_polars(f"pl.read_csv({text}, infer_schema=False)", f", {module}" if module else "")}
+    return found | ({"PyArrow": with_arrow()} if kind != "xz" else {})
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("lineitem", type=Path, help="lineitem.parquet, as workloads.py writes it")
-    parser.add_argument("folder", type=Path, help="where the files are kept")
-    parser.add_argument("kinds", nargs="*", default=[*LINES, *PACKERS])
-    parser.add_argument("--tieout", required=True, help="the release binary")
-    parser.add_argument("--runs", type=int, default=3, help="the best of so many runs counts")
-    args = parser.parse_intermixed_args()
-
-    missed = False
-    for kind, rows in [(name, rows) for name in args.kinds for rows in ROWS.get(name, USUAL_ROWS)]:
-        own = args.folder / f"{kind}-{rows}"
-        own.mkdir(parents=True, exist_ok=True)
-        path = next(own.iterdir(), None) or write(kind, f"(FROM '{args.lineitem}' LIMIT {rows})", own)
-        missed |= not race(args, kind, path, rows, LINES[kind][2] if kind in LINES else [], peers(kind, args.folder))
-    return int(missed)
+    args, met = arguments(__doc__, "a folder written by workloads.py", [*LINES, *PACKERS]).parse_intermixed_args(), True
+    folder, files = args.data / "formats", {}
+    for kind in args.names:
+        for rows in ROWS.get(kind, USUAL_ROWS):
+            (own := folder / f"{kind}-{rows}").mkdir(parents=True, exist_ok=True)
+            view = f"(FROM '{args.data / 'lineitem.parquet'}' LIMIT {rows})"
+            files[rows] = next(own.iterdir(), None) or write(kind, view, own)
+        met &= race(args, kind, files, LINES[kind][2] if kind in LINES else [], peers(kind, folder))
+        files.clear()
+    return int(not met)
 
 
 if __name__ == "__main__":

@@ -6,12 +6,11 @@ right everywhere and never slower.
 
 import argparse
 import json
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from measure import arguments, by_turns, median, versus
 
 FLAGS = "l_returnflag,l_linestatus"
 MONEY = "l_quantity,l_extendedprice,l_discount,l_tax"
@@ -46,52 +45,35 @@ def duckdb_totals(source: str, target: str, by: str, only: str) -> int:
     return duckdb.sql(f"select count(*) from {a} a full join {b} b using ({by}) where {differ}").fetchall()[0][0]
 
 
-def timed(command: list[str], runs: int) -> tuple[float, str]:
-    """Median wall seconds, and the last output."""
-    seconds = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds), output
-
-
-def race_totals(args: argparse.Namespace, name: str) -> tuple[float, float, bool]:
+def race_totals(args: argparse.Namespace, name: str) -> bool:
     source, target, by, only = TOTALS[name]
-    files = [str(args.data / source), str(args.data / target)]
-    peer, broken = timed([sys.executable, __file__, "--duckdb", *files, by, only], args.runs)
-    options = ["--by", by, *(["--columns", only] if only else []), "--format", "json"]
-    ours, report = timed([args.tieout, "totals", *files, *options], args.runs)
-    groups = json.loads(report)["groups"]
-    return peer, ours, groups["changed"] + groups["only_in_source"] + groups["only_in_target"] == int(broken)
+    files, options = [args.data / source, args.data / target], ["--by", by, *(["--columns", only] if only else [])]
+    peer = [sys.executable, __file__, "--duckdb", *files, by, only]
+    theirs, ours = by_turns(
+        {"peer": peer, "tieout": [args.tieout, "totals", *files, *options, "--format=json"]}, args.runs
+    ).values()
+    groups = ours[0].json()["groups"]
+    is_right = groups["changed"] + groups["only_in_source"] + groups["only_in_target"] == theirs[0].json()
+    return versus(f"`totals`, {name}", "DuckDB", median(theirs), median(ours), 1, is_right=is_right)
 
 
-def race_manifest(args: argparse.Namespace, name: str) -> tuple[float, float, bool]:
-    file = str(args.data / MANIFESTS[name])
-    peer, line = timed([f"{name}sum", file], args.runs)
+def race_manifest(args: argparse.Namespace, name: str) -> bool:
+    file = args.data / MANIFESTS[name]
     with tempfile.TemporaryDirectory() as folder:
         manifest = Path(folder, "manifest.json")
-        ours, _ = timed([args.tieout, "manifest", "write", file, str(manifest), "--checksum", name], args.runs)
-        return peer, ours, json.loads(manifest.read_text())["files"][0][name] == line.split()[0]
+        command = [args.tieout, "manifest", "write", file, manifest, "--checksum", name]
+        theirs, ours = by_turns({"peer": [f"{name}sum", file], "tieout": command}, args.runs).values()
+        is_right = json.loads(manifest.read_text())["files"][0][name] == theirs[0].output.split()[0]
+    return versus(f"`manifest`, {name}", f"`{name}sum`", median(theirs), median(ours), 1, is_right=is_right)
 
 
 def main() -> int:
     if sys.argv[1:2] == ["--duckdb"]:
         print(duckdb_totals(*sys.argv[2:]))
         return 0
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder written by workloads.py")
-    parser.add_argument("names", nargs="*", default=[*TOTALS, *MANIFESTS])
-    parser.add_argument("--tieout", required=True, help="the release binary")
-    parser.add_argument("--runs", type=int, default=3)
-    args = parser.parse_intermixed_args()
-
-    missed = False
-    for name in args.names:
-        peer, ours, is_right = (race_totals if name in TOTALS else race_manifest)(args, name)
-        print(f"{name:20} peer {peer:6.2f} s  tieout {ours:6.2f} s  {peer / ours:4.1f}x{'' if is_right else '  wrong'}")
-        missed |= ours > peer or not is_right
-    return int(missed)
+    args = arguments(__doc__, "a folder written by workloads.py", [*TOTALS, *MANIFESTS]).parse_intermixed_args()
+    met = [(race_totals if name in TOTALS else race_manifest)(args, name) for name in args.names]
+    return int(not all(met))
 
 
 if __name__ == "__main__":
