@@ -128,7 +128,11 @@ impl Batch {
         let columns = self.columns.iter().map(|column| take(column, &indices, None).map_err(arrow_error));
         let positions = Positions::from(rows.iter().map(|&row| self.positions.get(row as usize)).collect::<Vec<_>>());
         let blank = self.blank.iter().copied().filter(|&blank| positions.row_of(blank).is_some()).collect();
-        Ok(Self { columns: columns.collect::<Result<_>>()?, positions, blank, records: None })
+        let records = self.records.as_ref().map(|Records { bytes, spans }| Records {
+            bytes: bytes.clone(),
+            spans: rows.iter().map(|&row| spans[row as usize].clone()).collect(),
+        });
+        Ok(Self { columns: columns.collect::<Result<_>>()?, positions, blank, records })
     }
 
     /// Only the rows that are not blank.

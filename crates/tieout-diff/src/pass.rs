@@ -18,6 +18,21 @@ pub enum Reading {
     Narrowed,
 }
 
+impl Reading {
+    /// How every row is read at first.
+    pub fn first(engine: &Engine) -> Self {
+        if engine.raw { Self::Records } else { Self::Columns }
+    }
+
+    pub fn request<'a>(self, engine: &Engine, context: &'a Context) -> ScanRequest<'a> {
+        let all = 0..engine.columns().len() + usize::from(self == Self::Narrowed);
+        let records = self == Self::Records;
+        let mut request = ScanRequest::new(if records { engine.key.to_vec() } else { all.collect() }, context);
+        request.records = records;
+        request
+    }
+}
+
 /// What a pass is to keep of the rows.
 #[derive(Default)]
 pub struct Keeping<'a> {
@@ -98,13 +113,10 @@ pub fn pass<'a>(
     keeping: &Keeping<'a>,
     context: &'a Context,
 ) -> Result<Passed> {
-    let raw = reading == Reading::Records;
-    let all = 0..engine.columns().len() + usize::from(reading == Reading::Narrowed);
-    let mut request = ScanRequest::new(if raw { engine.key.to_vec() } else { all.collect() }, context);
-    request.records = raw;
+    let request = reading.request(engine, context);
     let start = || {
         Sides::from_fn(|side| Reader {
-            printer: RowPrinter::new(engine, side, raw),
+            printer: RowPrinter::new(engine, side, request.records),
             writer: ledger.writer(side),
             read: Read::default(),
         })

@@ -12,12 +12,12 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use tieout_dataset::sample::Spread;
 use tieout_dataset::vector::prefetch;
-use tieout_dataset::{Context, Positions, RowSet, ScanRequest, for_each_batch};
+use tieout_dataset::{Context, Positions, RowSet, for_each_batch};
 use tieout_model::{Error, Result, Side, Sides};
 
 use crate::engine::{Engine, RowPrinter};
 use crate::ledger::scramble;
-use crate::pass::{Passed, Read, weight};
+use crate::pass::{Passed, Read, Reading, weight};
 use crate::shelf::{Shelf, worth_keeping};
 
 /// The memory that a source row takes: its slot, a quarter of one that stays free, and the number of its slot.
@@ -199,8 +199,8 @@ pub fn screen(
     let (table, mut passed, mut refused) = (Table::new(rows, context)?, Passed::default(), Sides::<Vec<_>>::default());
     let (listed, most, mut taken) = (AtomicUsize::new(0), rows as usize / 2, Vec::new());
     for side in Side::BOTH {
-        let scans = vec![(&*views[side], ScanRequest::new(engine.columns(), context))];
-        let start = || (RowPrinter::new(engine, side, false), Read::default(), Vec::<u64>::new(), Vec::new());
+        let scans = vec![(&*views[side], Reading::first(engine).request(engine, context))];
+        let start = || (RowPrinter::new(engine, side, engine.raw), Read::default(), Vec::<u64>::new(), Vec::new());
         let readers = for_each_batch(scans, start, |(printer, read, refused, taken), _, batch| {
             printer.print(&batch)?;
             read.count(&batch);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use tieout_dataset::sample::Spread;
-use tieout_dataset::{Context, Dataset, RowSet, ScanRequest, Size, head};
+use tieout_dataset::{Context, Dataset, RowSet, Size, head};
 use tieout_model::{Result, Side, Sides};
 
 use crate::doubts::{Pair, Row};
@@ -66,14 +66,14 @@ fn outlook(engine: &Engine, sizes: Sides<Size>, context: &Context) -> Result<Out
     let rows = sizes.source.rows;
     let is_worth_it = rows >= MANY_BATCHES * context.batch_rows as u64 && sizes.source.per_row() <= NARROW_ROW;
     let is_dear = |view: &Arc<dyn Dataset>| view.rows_unpacked_at_once() > (rows / 8).max(SMALL_PAGE);
-    if engine.raw || !is_worth_it || engine.plan.views.iter().any(is_dear) {
+    if !is_worth_it || engine.plan.views.iter().any(is_dear) {
         return Ok(Outlook::Unknown);
     }
     // If one side is shuffled, about 36 keys are among the first rows of both.
     let heads = context.each(2, Vec::new, |heads, index| {
         let (side, mut prints) = (Side::BOTH[index], Vec::new());
         let (request, mut printer) =
-            (ScanRequest::new(engine.columns(), context), RowPrinter::new(engine, side, false));
+            (Reading::first(engine).request(engine, context), RowPrinter::new(engine, side, engine.raw));
         for batch in head(&*engine.plan.views[side], request, 6 * rows.isqrt() as usize)? {
             printer.print(&batch)?;
             let rows =
@@ -95,7 +95,7 @@ fn outlook(engine: &Engine, sizes: Sides<Size>, context: &Context) -> Result<Out
     let are_as_many = rows.abs_diff(sizes.target.rows) <= rows / 4;
     Ok(match () {
         () if repeats >= 8 || equal.len() + unlike.len() < 8 => Outlook::Unknown,
-        () if unlike.len() > equal.len() => {
+        () if unlike.len() > equal.len() && !engine.raw => {
             Outlook::Unlike(unlike.iter().take(PROBES).map(|pair| pair.positions).collect())
         }
         () if fits && are_as_many && 7 * unlike.len() <= equal.len() => Outlook::Alike,
@@ -110,7 +110,7 @@ fn whole(engine: &Engine, sizes: Sides<Size>, holds: Sides<bool>, context: &Cont
     let (ledger, sample) = (Ledger::new(sizes.source.rows.max(sizes.target.rows), context), Spread::of(sizes.target));
     let seen = holds.target.then(|| Seen::new(sizes.source.rows, sample));
     let keeping = Keeping { shelves: holds.map(|holds| holds.then_some(&shelf)), seen: seen.as_ref(), only: None };
-    let reading = if engine.raw { Reading::Records } else { Reading::Columns };
+    let reading = Reading::first(engine);
     let mut passed = pass(engine, views.as_ref().map(|view| &**view), reading, &ledger, &keeping, context)?;
     let store = Store::of(views, &mut passed, holds, shelf, sample, context);
     Ok(Start { passed, ledger, matched: 0, store, probes: Vec::new() })
@@ -125,10 +125,13 @@ fn screened(engine: &Engine, sizes: Sides<Size>, holds: Sides<bool>, context: &C
         return Ok(None);
     };
     let mut store = Store::of(views, &mut passed, holds, shelf, sample, context);
-    store.drop_incomplete(|side| suspects[side].iter(), &passed);
-    match store.complete(views, |side| suspects[side].iter(), &passed, context)? {
-        Some(held) => store.held = held.map(Some),
-        None => store = Store::empty(context),
+    // Held rows have no records.
+    if !engine.raw {
+        store.drop_incomplete(|side| suspects[side].iter(), &passed);
+        match store.complete(views, |side| suspects[side].iter(), &passed, context)? {
+            Some(held) => store.held = held.map(Some),
+            None => store = Store::empty(context),
+        }
     }
 
     let counts = suspects.as_ref().map(RowSet::count);
@@ -138,7 +141,7 @@ fn screened(engine: &Engine, sizes: Sides<Size>, holds: Sides<bool>, context: &C
         Sides::from_fn(|side| store.held[side].clone().map_or(views[side].clone(), |held| held as Arc<dyn Dataset>));
     let keeping = Keeping { only: Some(&suspects), ..Keeping::default() };
     let again =
-        pass(engine, datasets.as_ref().map(|dataset| &**dataset), Reading::Columns, &ledger, &keeping, context)?;
+        pass(engine, datasets.as_ref().map(|dataset| &**dataset), Reading::first(engine), &ledger, &keeping, context)?;
     Ok((again.balance() == passed.balance()).then_some(Start { passed, ledger, matched, store, probes: Vec::new() }))
 }
 
@@ -146,7 +149,7 @@ fn screened(engine: &Engine, sizes: Sides<Size>, holds: Sides<bool>, context: &C
 mod tests {
     use arrow::array::{ArrayRef, Int64Array};
     use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-    use tieout_dataset::{Batch, Parts, Positions, Scan};
+    use tieout_dataset::{Batch, Parts, Positions, Scan, ScanRequest};
     use tieout_model::{DiffRequest, Input, Key, Place, ReadOptions};
 
     use super::*;

@@ -78,7 +78,7 @@ impl Body {
         request: ScanRequest<'a>,
         read: impl Fn(Vec<Run>, &ScanRequest) -> Result<Batch> + Send + Sync + 'a,
     ) -> Box<dyn Scan + 'a> {
-        let (wanted, context) = (request.rows, request.context);
+        let (wanted, records, context) = (request.rows, request.records, request.context);
         let batch = move |runs: Result<Vec<Run>>| {
             // A change to the file explains any other error.
             self.source.check_unchanged()?;
@@ -91,7 +91,7 @@ impl Body {
         let stretches = landmarks.windows(2).enumerate().filter(|(_, pair)| wanted.touches(pair[0].line..pair[1].line));
         let stretches =
             stretches.map(|(index, pair)| (index, Size { rows: 0, bytes: pair[1].offset - pair[0].offset }, true));
-        let parts = crate::stretches::parts(stretches, Size { rows: u64::MAX, bytes: block_size(context) }, false);
+        let parts = crate::stretches::parts(stretches, Size { rows: u64::MAX, bytes: block_size(context) }, records);
         Parts::scan(parts.len(), move |index| {
             let run = |run: &Range<usize>| {
                 let [from, to] = [landmarks[run.start], landmarks[run.end]];
