@@ -173,9 +173,15 @@ impl Judge<'_> {
         let counts: Vec<(usize, [&Counts; 3])> =
             counts.filter(|(_, counts)| counts.iter().any(|counts| !counts.0.is_empty())).collect();
         let is_summed = self.job.roles[column].is_summed();
+        // Most sums are seen to be equal without making numbers of them.
+        let short = match figures.map(|figures| figures.sums.as_short()) {
+            [Some((source, scale)), Some((target, other)), Some(([], _))] if scale == other => Some((source, target)),
+            _ => None,
+        };
+        let is_equal = |group: usize| short.is_some_and(|(source, target)| source.get(group) == target.get(group));
         for (group, broken) in (0..).zip(broken).take_while(|_| is_summed || !counts.is_empty()) {
             let unequal = counts.iter().find(|(_, counts)| !balances(counts.map(|counts| counts.get(group))));
-            let (agrees, tolerated) = match is_summed {
+            let (agrees, tolerated) = match is_summed && !is_equal(group as usize) {
                 true => sums_agree(&self.pairings[column], figures.map(|figures| figures.sums.get(group))),
                 false => (true, false),
             };

@@ -30,6 +30,11 @@ impl Sums {
         self.rest.get(&group).map(|rest| &most + rest).unwrap_or(most)
     }
 
+    /// The sums as counts of 10^-scale, and that scale, if all are kept in 64 bits. A group past the end has 0.
+    pub fn as_short(&self) -> Option<(&[i64], i32)> {
+        (self.digits.is_empty() && self.rest.is_empty()).then_some((&self.short, self.scale))
+    }
+
     /// The sum of all groups.
     pub fn total(&self) -> Number {
         let others = self.rest.iter().map(|(&group, number)| (group, number.clone())).collect();
