@@ -7,6 +7,7 @@ beside it for scale, and may be the slower.
 
 import argparse
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -64,6 +65,8 @@ def race(args: argparse.Namespace, name: str, command: str, rows: int, out: Path
     shape, (words, jobs, _) = SHAPES[name], COMMANDS[command]
     folder = args.data / f"{'parquet' if shape.diff is not None else name}-{rows}"
     source, target = write(duckdb.connect(), shape, rows, folder)
+    # tieout runs first, so it alone would wait for the disk.
+    subprocess.run(["find", folder, "-type", "f", "-exec", "cat", "{}", "+"], stdout=subprocess.DEVNULL, check=True)
     words = [word.format(source=source, target=target, rules=folder / "rules.yml", out=out) for word in words]
     if command == "sample" and name == "2000-columns":
         # Its columns make two million pairs.
