@@ -4,6 +4,7 @@ Exits 0 when every answer is right, memory stays under the ceiling, and time gro
 """
 
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -51,6 +52,8 @@ def main() -> int:
             )
             for side in ("source", "target"):
                 copy(args.data, workload[side], folders[COPIES])
+            # Or the kernel would still be writing the copies while tieout is timed.
+            os.sync()
             commands = {
                 str(size): [*tieout_command(args.tieout, folder, workload), f"--memory-limit={limit}MB"]
                 for size, folder in folders.items()
